@@ -1,0 +1,75 @@
+"""Commands that work on a flight's photos."""
+
+import sys
+from typing import Any
+
+import click
+
+from .options import INPUT, OUTPUT, OUTPUT_FOLDER, site_options
+from .status import DONE, INCOMPLETE
+
+
+@click.command()
+@click.argument("flight", type=INPUT)
+@click.option("--out", required=True, type=OUTPUT_FOLDER, help="The store to publish into.")
+@click.option("--name", help="The flight's name in the store.  [default: its folder's]")
+@click.option(
+    "--method",
+    type=click.Choice(["full", "paper"]),
+    help="paper: fixed central crop, one photo, level ground, no calibration.  [default: full]",
+)
+@site_options
+def run(flight: str, out: str, name: str | None, **options: Any) -> None:
+    """Find, place and grade the cracks in one flight.
+
+    FLIGHT is a folder or an s3:// prefix, searched at any depth.
+    """
+    from .config import site_settings
+    from .summaries import run_summary
+
+    settings = site_settings(**options)
+    from .. import run_flight
+
+    summary = run_flight.run(flight, out, name, settings)
+    click.echo(run_summary(summary, out))
+    sys.exit(DONE if summary.complete else INCOMPLETE)
+
+
+@click.command()
+@click.argument("flight", type=INPUT)
+@click.option(
+    "--marks", required=True, type=INPUT, help="Pixel marks, as an OpenDroneMap GCP list."
+)
+@click.option("--out", required=True, type=OUTPUT, help="The CSV file to write.")
+@site_options
+def locate(flight: str, marks: str, out: str, **options: Any) -> None:
+    """Put marked pixels on the ground, through the same calibration as run."""
+    from .config import site_settings
+    from .summaries import calibration_line
+
+    settings = site_settings(**options)
+    from .. import locate_marks
+
+    summary = locate_marks.locate(flight, marks, out, settings)
+    click.echo(f"{summary.located} marks written to {out}")
+    click.echo(f"  Calibration  {calibration_line(summary.calibration)}")
+    for problem in summary.problems:
+        click.echo(f"  Left out     {problem}")
+    sys.exit(INCOMPLETE if summary.problems else DONE)
+
+
+@click.command()
+@click.option("--out", default="demo", show_default=True, type=OUTPUT_FOLDER, help="Where to work.")
+def demo(out: str) -> None:
+    """Render a small canal flight, run it and validate it."""
+    click.echo("Rendering a small canal flight. Its photos are computer-drawn, not real.")
+    from .. import demo_flight
+    from .summaries import run_summary, validation_summary
+
+    result = demo_flight.demo(out)
+    click.echo(run_summary(result.summary, result.store))
+    click.echo(validation_summary(result.metrics, result.validation))
+    click.echo(f"Picture of the result (rendered data): {result.picture}")
+
+
+COMMANDS = (demo, run, locate)

@@ -1,0 +1,49 @@
+"""The `canalscan` command. Heavy imports wait until a command has its arguments."""
+
+import os
+import sys
+
+import click
+
+from ...schemas.errors import CanalscanError, InputError
+from . import flight_commands, validation_commands
+from .status import BAD_INPUT, FAILED
+
+_PREFECT_DEFAULTS = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
+    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",  # a first start makes a database
+    "PREFECT_SERVER_UI_ENABLED": "false",
+    "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
+    "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    # Workers have the cores; the flow's own matrices are too small to share out.
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="canalscan")
+def cli() -> None:
+    """Drone photos of concrete in, a map of cracks out.
+
+    Exit status: 0 done; 3 published, but photos were rejected or the area has gaps;
+    2 bad input, nothing changed; 1 anything else.
+    """
+
+
+for module in (flight_commands, validation_commands):
+    for command in module.COMMANDS:
+        cli.add_command(command)
+
+
+def main() -> None:
+    for name, value in _PREFECT_DEFAULTS.items():
+        os.environ.setdefault(name, value)
+    try:
+        cli()
+    except CanalscanError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)

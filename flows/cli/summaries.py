@@ -1,0 +1,73 @@
+"""The few lines that a command prints when it ends."""
+
+from ...schemas.metrics import Metrics
+from ...schemas.results import CalibrationReport, RunSummary
+
+_LISTED = 20
+
+
+def _counts(counts: dict[str, int], order: tuple[str, ...]) -> str:
+    listed = ", ".join(f"{counts[name]} {name}" for name in order if counts.get(name))
+    return f"{sum(counts.values())} ({listed})" if listed else "0"
+
+
+def calibration_line(report: CalibrationReport) -> str:
+    if not report.photos_tied:
+        return "none; poses are as tagged"
+    parts = [
+        f"{report.tie_points} tie points in {report.photos_tied} photos, {report.residual_px} px"
+    ]
+    if report.mount_bias_deg:
+        right, down, forward = report.mount_bias_deg
+        parts.append(f"mount bias {right:+.2f}, {down:+.2f}, {forward:+.2f} degrees")
+    if report.height_offset_m is not None:
+        parts.append(f"heights {report.height_offset_m:+.2f} m to the DSM's datum")
+    if report.photos_turned:
+        parts.append(f"{report.photos_turned} photos turned by 180 degrees")
+    if report.largest_yaw_fix_deg:
+        parts.append(f"yaw off by up to {report.largest_yaw_fix_deg:.0f} degrees")
+    return "; ".join(parts)
+
+
+def run_summary(summary: RunSummary, store: str) -> str:
+    total_m2 = sum(summary.coverage_m2.values())
+    ground = ", ".join(
+        f"{summary.coverage_m2[status]:,.{0 if summary.coverage_m2[status] >= 10 else 2}f} m2 {words}"
+        for status, words in (
+            ("inspected", "inspected"),
+            ("too_coarse", "too coarse"),
+            ("gap", "NOT SEEN"),
+        )
+        if status in summary.coverage_m2
+    )
+    state = "already up to date" if summary.reused else "published"
+    lines = [
+        f"Flight {summary.flight}: {state} in {store} (run {summary.run_id})",
+        f"  Cracks       {_counts(summary.cracks, ('critical', 'high', 'moderate', 'low'))}",
+        f"  Area         {total_m2:,.0f} m2: {ground}",
+        f"  Photos       {_counts(summary.photos, ('inspected', 'spare', 'rejected', 'skipped'))}",
+        f"  Calibration  {calibration_line(summary.calibration)}",
+    ]
+    rejected = sorted(summary.rejected.items())
+    lines += [f"  Rejected     {path}: {reason}" for path, reason in rejected[:_LISTED]]
+    if len(rejected) > _LISTED:
+        lines.append(f"  Rejected     {len(rejected) - _LISTED} more, named in the frames layer")
+    return "\n".join(lines + [f"  Note         {note}" for note in summary.notes])
+
+
+def validation_summary(metrics: Metrics, out: str) -> str:
+    lines = [
+        f"Validation written to {out}",
+        f"  Matched      {metrics.matched} within {metrics.gate_m:g} m; "
+        f"{metrics.missed} missed, {metrics.extra} extra",
+    ]
+    if metrics.outside:
+        lines[-1] += f"; {metrics.outside} checkpoints outside inspected ground"
+    if metrics.rmse_m is not None:
+        lines.append(
+            f"  Error        RMSE {metrics.rmse_m:.3f} m, mean {metrics.mean_m:.3f} m, "
+            f"max {metrics.max_m:.3f} m, {metrics.share_within_0_3_m:.0%} within 0.3 m"
+        )
+    lines += [f"  Note         {notice}" for notice in metrics.notices]
+    lines += [f"  {'Passed' if c.passed else 'FAILED':<12} {c.describe()}" for c in metrics.checks]
+    return "\n".join(lines)

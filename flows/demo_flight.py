@@ -1,0 +1,44 @@
+"""The whole job on a small rendered flight."""
+
+from dataclasses import dataclass
+
+from prefect import flow
+
+from ..infra import storage
+from ..schemas.errors import InputError
+from ..schemas.metrics import Metrics
+from ..schemas.results import RunSummary
+from ..tasks.render.spec import FlightSpec
+from ..tasks.render.task import picture, render
+from .run_flight import run
+from .validate_positions import validate
+
+SPEC = FlightSpec(seed=1, width_px=3000, height_px=2000, strips=3, photos_per_strip=8, cracks=18)
+_NOTICE = "This flight was rendered by `canalscan demo`. Its photos are not real.\n"
+
+
+@dataclass(frozen=True)
+class DemoResult:
+    summary: RunSummary
+    metrics: Metrics
+    store: str
+    validation: str
+    picture: str
+
+
+@flow(name="canalscan-demo", persist_result=False)
+def demo(out: str = "demo") -> DemoResult:
+    """Render a flight under `out`, run it, validate it and draw the result."""
+    names = ("flight", "store", "validation", "result.png", "RENDERED.txt")
+    *results, notice = (storage.join(storage.absolute(out), name) for name in names)
+    folder, store, validation, png = results
+    if not storage.exists(notice) and (taken := [url for url in results if storage.exists(url)]):
+        raise InputError(
+            f"{taken[0]} is not the demo's own, and would be written over. Choose another --out."
+        )
+    storage.write_bytes(notice, _NOTICE.encode())
+    flight = render(SPEC, folder)
+    summary = run(flight.photos, store, "rendered-demo", flight.settings)
+    metrics = validate(store, flight.checkpoints, validation)
+    picture(SPEC, flight, store, metrics, png)
+    return DemoResult(summary, metrics, store, validation, png)

@@ -1,0 +1,39 @@
+"""Ground control marks, placed through the same calibration as cracks."""
+
+from prefect import flow
+
+from ..infra import storage
+from ..infra.cluster import open_cluster
+from ..schemas.batch import Batch
+from ..schemas.results import LocateSummary
+from ..schemas.settings import Settings
+from ..tasks.calibrate.choose import supporting_photos
+from ..tasks.calibrate.task import calibrate
+from ..tasks.detect.task import detect
+from ..tasks.detect.worker import LookAtPhotos
+from ..tasks.ingest.task import ingest
+from ..tasks.locate.gcp_list import read_marks
+from ..tasks.locate.marks import find_views
+from ..tasks.locate.task import write_marks
+from ..tasks.survey import Survey
+from .orient import orient
+
+_ROUNDS = 3
+
+
+@flow(name="canalscan-locate", persist_result=False)
+def locate(flight: str, marks: str, out: str, settings: Settings | None = None) -> LocateSummary:
+    """Write each label's position, from its pixels alone, to the CSV file `out`."""
+    settings = settings or Settings()
+    crs, marked = read_marks(storage.absolute(marks))
+    survey = Survey(ingest(flight, settings), settings)
+    views, work = find_views(survey, marked), LookAtPhotos()
+    with open_cluster(settings.workers, settings.scheduler) as cluster:
+        orient(survey, cluster, work)
+        requests = [survey.request(frame) for frame in views.frames if frame not in survey.features]
+        for _ in range(_ROUNDS):
+            detect(survey, Batch(requests), cluster, work)
+            calibrate(survey)
+            if not (requests := supporting_photos(survey, views.frames)):
+                break
+    return write_marks(survey, views, crs, storage.absolute(out))

@@ -1,0 +1,76 @@
+"""One flight, from photos to published layers."""
+
+import posixpath
+
+from prefect import flow
+
+from ..infra import storage
+from ..infra.cluster import Cluster, open_cluster
+from ..infra.stages import timed_stages
+from ..infra.store import Store
+from ..schemas.results import RunSummary
+from ..schemas.settings import Settings
+from ..tasks.calibrate.task import calibrate
+from ..tasks.cover.task import cover, crop_as_paper, look_again, measure_coverage
+from ..tasks.detect.task import detect
+from ..tasks.detect.worker import LookAtPhotos
+from ..tasks.fuse.task import fuse
+from ..tasks.hazard.task import grade
+from ..tasks.ingest.task import ingest
+from ..tasks.locate.task import locate
+from ..tasks.publish.identity import identify_run
+from ..tasks.publish.task import keep_result, publish
+from ..tasks.survey import Survey
+from .orient import orient
+
+_COVER_ROUNDS = 10
+
+
+@flow(name="canalscan-run", persist_result=False)
+def run(
+    flight: str, out: str, name: str | None = None, settings: Settings | None = None
+) -> RunSummary:
+    """Inspect the photos under `flight`, and publish the flight's layers in the store `out`."""
+    settings, store = settings or Settings(), Store(out)
+    with timed_stages() as timings_s:
+        photos = ingest(flight, settings)
+        identity = identify_run(store, photos, name or posixpath.basename(photos.url), settings)
+        if kept := store.manifest(identity.flight, identity.run_id):
+            publish(store, identity, photos)
+            return kept.summary.model_copy(update={"reused": True})
+
+        survey = Survey(photos, settings)
+        work = LookAtPhotos(
+            settings.model and storage.absolute(settings.model), identity.inputs["model"]
+        )
+        with open_cluster(settings.workers, settings.scheduler) as cluster:
+            orient(survey, cluster, work)
+            if settings.method == "paper":
+                detect(survey, crop_as_paper(survey), cluster, work)
+            else:
+                _inspect(survey, cluster, work)
+            timings_s["detect"] -= cluster.startup_s
+            timings_s["start_workers"] = cluster.startup_s
+            graded = grade(fuse(survey, locate(survey)), settings)
+            summary = keep_result(
+                store, identity, survey, graded, measure_coverage(survey), timings_s
+            )
+            publish(store, identity, photos)
+    return summary
+
+
+def _inspect(survey: Survey, cluster: Cluster, work: LookAtPhotos) -> None:
+    """Look once everywhere, then again where it matters.
+
+    Each round's calibration moves the footprints, and a broken photo leaves a hole, so the cover
+    is topped up until nothing more can be seen. Second looks go with the first top-up, which
+    then often reads the same photos.
+    """
+    for round_number in range(_COVER_ROUNDS):
+        requests = cover(survey)
+        if round_number:
+            requests = look_again(survey, fuse(survey, locate(survey)), requests)
+        if not requests:
+            break
+        detect(survey, requests, cluster, work)
+        calibrate(survey)

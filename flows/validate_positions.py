@@ -1,0 +1,20 @@
+"""Crack positions against surveyed checkpoints."""
+
+from prefect import flow
+
+from ..infra import storage
+from ..schemas.metrics import Metrics
+from ..schemas.settings import ValidationSettings
+from ..tasks.validate.task import compare, post_artifacts, write_report
+
+
+@flow(name="canalscan-validate", persist_result=False)
+def validate(
+    detections: str, checkpoints: str, out: str, settings: ValidationSettings | None = None
+) -> Metrics:
+    """Match a store or a table of points with checkpoints, and write the results into `out`."""
+    detections, checkpoints, out = map(storage.absolute, (detections, checkpoints, out))
+    outcome = compare(detections, checkpoints, settings or ValidationSettings())
+    write_report(outcome, detections, checkpoints, out)
+    post_artifacts(outcome.metrics)
+    return outcome.metrics

@@ -1,0 +1,108 @@
+"""The Arrow schema of each layer. Geometry is longitude and latitude (OGC:CRS84)."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+SCHEMA_VERSION = 1
+
+_TEXT, _REAL, _COUNT = pa.string(), pa.float64(), pa.int32()
+_BBOX = pa.struct([(side, _REAL) for side in ("xmin", "ymin", "xmax", "ymax")])
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    geometry_types: tuple[str, ...]
+    schema: pa.Schema
+
+
+def _layer(
+    name: str, geometry_types: tuple[str, ...], *columns: tuple[str, pa.DataType, str, str]
+) -> Layer:
+    shared = (
+        ("flight", _TEXT, "", "Name of the flight"),
+        ("run_id", _TEXT, "", "The result that this row belongs to"),
+    )
+    fields = [
+        pa.field(column, kind, metadata={"unit": unit, "description": description})
+        for column, kind, unit, description in (*shared, *columns)
+    ]
+    fields += [pa.field("geometry", pa.binary()), pa.field("bbox", _BBOX)]
+    return Layer(name, geometry_types, pa.schema(fields, {"canalscan": str(SCHEMA_VERSION)}))
+
+
+CRACKS = _layer(
+    "cracks",
+    ("MultiLineString",),
+    ("crack_id", _TEXT, "", "Unique in the store"),
+    ("kind", _TEXT, "", "crack"),
+    ("lon", _REAL, "degree", "Length-weighted centre"),
+    ("lat", _REAL, "degree", "Length-weighted centre"),
+    ("height_m", _REAL, "m", "Of the centre, in the DSM's datum, or the photos' without one"),
+    ("position_sigma_m", _REAL, "m", "One sigma of the centre, per axis"),
+    ("length_m", _REAL, "m", "Over the surface, branches included"),
+    ("width_mm", _REAL, "mm", "Mean"),
+    ("width_sigma_mm", _REAL, "mm", "One sigma of the mean"),
+    ("danger_factor", _REAL, "", "Width x residual x ripple, each over its limit"),
+    ("hazard", _TEXT, "", "low, moderate, high or critical"),
+    ("hazard_rule", _TEXT, "", "The rule that set the class"),
+    ("confidence", _REAL, "", "Model probability, averaged over the photos that looked"),
+    ("views", _COUNT, "", "Photos that found it"),
+    ("chainage_m", _REAL, "m", "Along the centreline from its start"),
+    ("offset_m", _REAL, "m", "From the centreline; right is positive"),
+)
+
+OBSERVATIONS = _layer(
+    "observations",
+    ("MultiLineString",),
+    ("crack_id", _TEXT, "", "The crack seen"),
+    ("path", _TEXT, "", "The photo, relative to the flight's folder"),
+    ("left_px", _REAL, "px", "Box in the stored pixels; the first pixel's centre is 0.5"),
+    ("top_px", _REAL, "px", "Box"),
+    ("right_px", _REAL, "px", "Box"),
+    ("bottom_px", _REAL, "px", "Box"),
+    ("line_px", pa.list_(pa.list_(pa.list_(_REAL))), "px", "Branches of (column, row) vertices"),
+    ("width_mm", _REAL, "mm", "Mean, from this photo alone"),
+    ("gsd_mm", _REAL, "mm", "Ground size of a pixel across the crack"),
+    ("confidence", _REAL, "", "Mean model probability"),
+)
+
+FRAMES = _layer(
+    "frames",
+    ("Polygon",),
+    ("path", _TEXT, "", "Relative to the flight's folder"),
+    ("photo_key", _TEXT, "", "Recognises the exposure under any name"),
+    ("status", _TEXT, "", "inspected, spare, rejected or skipped"),
+    ("reason", _TEXT, "", "Why it was not inspected"),
+    ("camera", _TEXT, "", "Make and model"),
+    ("captured_at", pa.timestamp("us"), "", "The camera's clock, which has no zone"),
+    ("pose_source", _TEXT, "", "xmp, exif or pos"),
+    ("gnss", _TEXT, "", "fixed, float, single, or table for a POS table"),
+    ("lon", _REAL, "degree", "As read"),
+    ("lat", _REAL, "degree", "As read"),
+    ("height_m", _REAL, "m", "As read"),
+    ("yaw_deg", _REAL, "degree", "As read, in the gimbal convention"),
+    ("pitch_deg", _REAL, "degree", "As read"),
+    ("roll_deg", _REAL, "degree", "As read"),
+    ("refined_lon", _REAL, "degree", "After calibration"),
+    ("refined_lat", _REAL, "degree", "After calibration"),
+    ("refined_height_m", _REAL, "m", "After calibration, in the DSM's datum"),
+    ("refined_yaw_deg", _REAL, "degree", "After calibration"),
+    ("refined_pitch_deg", _REAL, "degree", "After calibration"),
+    ("refined_roll_deg", _REAL, "degree", "After calibration"),
+    ("tie_points", _COUNT, "", "Used in calibrating this photo"),
+    ("position_sigma_m", _REAL, "m", "One sigma on the ground from this pose, per axis"),
+    ("windows_px", pa.list_(pa.list_(_COUNT)), "px", "Inspected: left, top, right, bottom"),
+)
+
+COVERAGE = _layer(
+    "coverage",
+    ("Polygon",),
+    ("status", _TEXT, "", "inspected, gap or too_coarse"),
+    ("area_m2", _REAL, "m2", "In plan"),
+    ("gsd_mm", _REAL, "mm", "Typical ground size of a pixel; null in a gap"),
+    ("path", _TEXT, "", "A photo that inspected it; null in a gap"),
+)
+
+LAYERS = (CRACKS, OBSERVATIONS, FRAMES, COVERAGE)

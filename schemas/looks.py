@@ -1,0 +1,50 @@
+"""What travels to a worker and back. Pixels never do."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .arrays import Array
+
+
+class Window(NamedTuple):
+    """Pixels from left and top up to, but not including, right and bottom."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    frame: int  # index among the flight's usable frames
+    url: str
+    windows: tuple[Window, ...]  # none where the photo is read for tie points alone
+    wants_features: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """One unbranched stretch of centreline in one photo, with a value for each vertex."""
+
+    blob: int  # shared by the branches of one crack
+    line_px: Array
+    width_px: Array
+    probability: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Features:
+    points_px: Array
+    descriptors: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """The outcome of one request."""
+
+    frame: int
+    windows: tuple[Window, ...] = ()
+    traces: tuple[Trace, ...] = ()
+    features: Features | None = None
+    fault: str | None = None  # why the photo cannot be used

@@ -1,0 +1,124 @@
+"""Bringing a survey's cameras, terrain and uncertainties up to date with its tie points."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ...schemas.arrays import Array
+from ...schemas.errors import InputError
+from ...schemas.results import CalibrationReport
+from ..geometry.camera import Camera
+from ..geometry.lens import turned_lens, turned_pixels
+from ..survey import Survey, Ties
+from .adjust import Solution, adjust
+from .headings import Headings, find_headings
+from .relief import correct_terrain, triangulate
+from .strips import strip_numbers
+from .uncertainty import ground_sigma_m
+from .unknowns import LENS, ROTATION, SHIFT, Unknowns, changed_lens, lay_out
+
+_HALF_TURN = np.diag([-1.0, -1, 1])
+_PLAUSIBLE_HEIGHT_M = (1.0, 1000.0)
+
+
+def refine(survey: Survey) -> None:
+    """Always from the tags, so the outcome depends on the ties and not on their order of arrival."""
+    ties, strips = survey.matched_ties(), strip_numbers(survey.tagged)
+    headings = find_headings(survey, ties, strips)
+    start, has_dsm = headings.applied(survey.tagged), bool(survey.settings.dsm)
+    unknowns = lay_out(survey.poses, [camera.lens for camera in start], strips, has_dsm)
+    upright = [_upright(pair, start, headings.turned) for pair in ties]
+    solution = adjust(start, upright, unknowns, survey.site.terrain)
+    ties = [pair for pair, sound in zip(ties, solution.sound_pairs, strict=True) if sound]
+
+    survey.cameras = _corrected(start, unknowns, solution.values, headings.turned)
+    survey.tie_counts = np.zeros(len(start), int)
+    for pair in ties:
+        survey.tie_counts[[pair.a, pair.b]] += len(pair.a_px)
+    survey.terrain, draws = survey.site.terrain, solution.draws.copy()
+    if not solution.values[unknowns.blocks["height"]].any():
+        _trust_heights(survey, unknowns, draws)
+    points_xyz, sigma_m = triangulate(survey.cameras, ties, solution.ray_sigma_rad)
+    if len(points_xyz):
+        height_m = float(np.median(np.abs(survey.flying_heights_m())))
+        survey.terrain = correct_terrain(survey.terrain, points_xyz, sigma_m, height_m)
+        if not has_dsm:  # a wrong focal length moves the ground with it, and no point sideways
+            draws[unknowns.blocks["lens"][:, 0]] = 0
+
+    heights_m = np.abs(survey.flying_heights_m())
+    survey.sigma_m = ground_sigma_m(start, heights_m, unknowns, draws)
+    # Where some photos were turned or far off in heading, an untied one may be so too.
+    guessed = np.array([pose.mount == "unknown" for pose in survey.poses])
+    erratic = headings.turned.any() or np.ptp(headings.yaw_fix_deg[~guessed].tolist() or [0]) > 0
+    survey.in_doubt = (survey.tie_counts == 0) & (guessed | erratic)
+    survey.calibration = _report(survey, unknowns, solution, headings)
+
+
+def _upright(ties: Ties, cameras: list[Camera], turned: Array) -> Ties:
+    """The ties as the sensor saw them, before any viewer turned the picture."""
+    a_px, b_px = (
+        turned_pixels(cameras[photo].lens, pixels) if turned[photo] else pixels
+        for photo, pixels in ((ties.a, ties.a_px), (ties.b, ties.b_px))
+    )
+    return replace(ties, a_px=a_px, b_px=b_px)
+
+
+def _corrected(
+    start: list[Camera], unknowns: Unknowns, values: Array, turned: Array
+) -> list[Camera]:
+    corrections = unknowns.corrections(values)
+    turns = Rotation.from_rotvec(corrections[:, ROTATION]).as_matrix()
+    numbers, firsts = np.unique(unknowns.lens_numbers, return_index=True)
+    lenses = {
+        n: changed_lens(start[i].lens, corrections[i, LENS])
+        for n, i in zip(numbers, firsts, strict=True)
+    }
+    cameras = []
+    for i, camera in enumerate(start):
+        lens, rotation = lenses[unknowns.lens_numbers[i]], camera.camera_to_xyz @ turns[i]
+        if turned[i]:
+            lens, rotation = turned_lens(lens), rotation @ _HALF_TURN
+        cameras.append(Camera(lens, camera.centre_xyz + corrections[i, SHIFT], rotation))
+    return cameras
+
+
+def _trust_heights(survey: Survey, unknowns: Unknowns, draws: Array) -> None:
+    """With no tie on the DSM, only a stated flying height can show a difference of datum."""
+    if not survey.settings.dsm:
+        return
+    heights_m = survey.flying_heights_m()
+    stated = [(survey.stated_height_m(i), height) for i, height in enumerate(heights_m)]
+    offsets_m = [stated_m - height for stated_m, height in stated if stated_m]
+    if offsets_m and survey.settings.method != "paper":
+        rise = np.array([0, 0, np.median(offsets_m)])
+        survey.cameras = [replace(c, centre_xyz=c.centre_xyz + rise) for c in survey.cameras]
+    elif (
+        not offsets_m and not _PLAUSIBLE_HEIGHT_M[0] < np.median(heights_m) < _PLAUSIBLE_HEIGHT_M[1]
+    ):
+        raise InputError(
+            f"The photos lie {np.median(heights_m):.0f} m above the DSM, so the two count heights "
+            "differently, and no tie points show by how much. Give --height-above-ground."
+        )
+    if offsets_m:
+        draws[unknowns.blocks["height"]] *= 0.1
+
+
+def _report(
+    survey: Survey, unknowns: Unknowns, solution: Solution, headings: Headings
+) -> CalibrationReport:
+    tied = np.flatnonzero(survey.tie_counts)
+    if not len(tied):
+        return CalibrationReport()
+    typical = np.median(unknowns.corrections(solution.values)[tied], axis=0)
+    right, down, forward = np.degrees(typical[ROTATION]).round(2).tolist()
+    return CalibrationReport(
+        photos_tied=len(tied),
+        tie_points=int(survey.tie_counts.sum()) // 2,
+        residual_px=round(solution.ray_sigma_rad * survey.cameras[tied[0]].lens.fx_px, 2),
+        mount_bias_deg=(right, down, forward),
+        height_offset_m=round(float(typical[SHIFT][2]), 2) if survey.settings.dsm else None,
+        focal_change_percent=round(100 * float(typical[LENS][0]), 2),
+        photos_turned=int(headings.turned[tied].sum()),
+        largest_yaw_fix_deg=round(float(np.abs(headings.yaw_fix_deg).max()), 1),
+    )

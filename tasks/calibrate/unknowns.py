@@ -1,0 +1,124 @@
+"""What the adjustment solves for, and how far each unknown is expected to be from zero."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from ...schemas.arrays import Array
+from ...schemas.frames import Lens, Pose
+
+# A photo's correction: a rotation about its own axes, a shift in the grid, and its lens's change.
+ROTATION, SHIFT, LENS, PER_PHOTO = slice(0, 3), slice(3, 6), slice(6, 15), 15
+
+# One sigma of tilt, tilt and yaw in degrees.
+_MOUNT_DEG = {"gimbal": (1.0, 1.0, 3.0), "rigid": (1.5, 1.5, 3.0), "unknown": (4.0, 4.0, 8.0)}
+_STRIP_DEG = {"gimbal": (0.25, 0.25, 0.6), "rigid": (0.3, 0.3, 0.8), "unknown": (4.0, 4.0, 8.0)}
+_PHOTO_DEG = {"gimbal": (0.12, 0.12, 0.15), "rigid": (0.2, 0.2, 0.3), "unknown": (4.0, 4.0, 8.0)}
+# One sigma east, north and up in metres, from photo to photo.
+_POSITION_M = {
+    "fixed": (0.02, 0.02, 0.03),
+    "table": (0.03, 0.03, 0.04),
+    "float": (0.2, 0.2, 0.3),
+    "single": (0.6, 0.6, 0.5),
+}
+# The part of a GNSS error that all photos share. Only a DSM's relief can reveal any of it.
+_SHARED_M = {"fixed": 0.01, "table": 0.015, "float": 0.3, "single": 1.5}
+_HEIGHT_OFFSET_M = 10.0
+# Focal length, aspect and principal point as shares of the focal length; then k1, k2, p1, p2, k3.
+_FACTORY_LENS = (0.008, 0.004, 0.004, 0.004, 0.005, 0.005, 0.0003, 0.0003, 0.003)
+_NOMINAL_LENS = (0.04, 0.002, 0.008, 0.008, 0.08, 0.05, 0.001, 0.001, 0.02)
+
+
+def changed_lens(lens: Lens, change: Array) -> Lens:
+    focal, aspect, right, down, *distortion = change.tolist()
+    return replace(
+        lens,
+        fx_px=lens.fx_px * (1 + focal - aspect / 2),
+        fy_px=lens.fy_px * (1 + focal + aspect / 2),
+        cx_px=lens.cx_px + right * lens.fx_px,
+        cy_px=lens.cy_px + down * lens.fx_px,
+        distortion=tuple(a + b for a, b in zip(lens.distortion, distortion, strict=True)),
+    )
+
+
+def lens_gradients(distortion: Array, rays: Array) -> Array:
+    """How unit rays in the camera's frame move with each lens unknown: ..., axis, unknown."""
+    x, y = rays[..., 0] / rays[..., 2], rays[..., 1] / rays[..., 2]
+    k1, k2, k3, r2 = distortion[..., 0], distortion[..., 1], distortion[..., 4], x * x + y * y
+    radial, growth = 1 + r2 * (k1 + r2 * (k2 + r2 * k3)), 2 * (k1 + r2 * (2 * k2 + 3 * r2 * k3))
+    one, xy = np.ones_like(x), 2 * x * y
+    # Each unknown moves the pixel of a fixed ray; the ray of a fixed pixel moves the other way.
+    dx = -np.stack(
+        [x * radial, -x * radial / 2, one, 0 * x, x * r2, x * r2**2, xy, r2 + 2 * x * x, x * r2**3]
+    )
+    dy = -np.stack(
+        [y * radial, y * radial / 2, 0 * x, one, y * r2, y * r2**2, r2 + 2 * y * y, xy, y * r2**3]
+    )
+    outward = (x * dx + y * dy) * growth / (radial + growth * r2)
+    dx, dy = (dx - x * outward) * rays[..., 2] / radial, (dy - y * outward) * rays[..., 2] / radial
+    along = dx * rays[..., 0] + dy * rays[..., 1]
+    moves = [dx - along * rays[..., 0], dy - along * rays[..., 1], -along * rays[..., 2]]
+    return np.moveaxis(np.stack(moves, axis=-1), 0, -1)
+
+
+@dataclass(frozen=True)
+class Unknowns:
+    to_photos: sparse.csr_array  # sums the unknowns into each photo's correction
+    sigma: Array
+    blocks: dict[str, Array]  # the unknowns of each kind, a row for each group of photos
+    lens_numbers: Array
+
+    def corrections(self, values: Array) -> Array:
+        """A row for each photo. Further axes of `values` are kept."""
+        return (self.to_photos @ values).reshape(-1, PER_PHOTO, *values.shape[1:])
+
+
+def lay_out(poses: list[Pose], lenses: list[Lens], strips: Array, has_dsm: bool) -> Unknowns:
+    count = len(poses)
+    lens_numbers = _numbered(lenses)
+    mounts = [pose.mount for pose in poses]
+    kinds = {
+        "mount": (_numbered(list(zip(lenses, mounts, strict=True))), 0, _rad(_MOUNT_DEG, mounts)),
+        "strip": (strips, 0, _rad(_STRIP_DEG, mounts)),
+        "attitude": (np.arange(count), 0, _rad(_PHOTO_DEG, mounts)),
+        "position": (np.arange(count), 3, np.array([_POSITION_M[pose.gnss] for pose in poses])),
+        "gnss": (
+            _numbered([pose.gnss for pose in poses]),
+            3,
+            np.array([(_SHARED_M[pose.gnss],) * 2 for pose in poses]),
+        ),
+        # A table and tags, or RTK and a barometer, may each count heights from their own zero.
+        "height": (
+            _numbered([(pose.source, pose.gnss == "single") for pose in poses]),
+            5,
+            np.full((count, 1), _HEIGHT_OFFSET_M if has_dsm else 1e-3),
+        ),
+        "lens": (
+            lens_numbers,
+            6,
+            np.array([_FACTORY_LENS if lens.calibrated else _NOMINAL_LENS for lens in lenses]),
+        ),
+    }
+    rows, columns, sigmas, blocks, start = [], [], [], {}, 0
+    for kind, (groups, first_slot, photo_sigmas) in kinds.items():
+        _, members, groups = np.unique(groups, return_index=True, return_inverse=True)
+        sigma = photo_sigmas[members]
+        blocks[kind] = start + np.arange(sigma.size).reshape(sigma.shape)
+        slots = first_slot + np.arange(sigma.shape[1])
+        rows.append((np.arange(count)[:, None] * PER_PHOTO + slots).ravel())
+        columns.append(blocks[kind][groups].ravel())
+        sigmas.append(sigma.ravel())
+        start += sigma.size
+    where = (np.concatenate(rows), np.concatenate(columns))
+    to_photos = sparse.csr_array((np.ones(len(where[0])), where), (count * PER_PHOTO, start))
+    return Unknowns(to_photos, np.concatenate(sigmas), blocks, lens_numbers)
+
+
+def _rad(table_deg: dict[str, tuple[float, float, float]], mounts: list[str] | list) -> Array:
+    return np.radians([table_deg[mount] for mount in mounts])
+
+
+def _numbered(keys: list) -> Array:
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])

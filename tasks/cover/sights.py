@@ -1,0 +1,111 @@
+"""Which photos see which points of the ground, and how finely."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from ...schemas.arrays import Array
+from ..geometry.lens import inset_px
+from ..geometry.terrain import Terrain
+from ..site.load import MAX_REACH
+from ..survey import Survey
+from .footprints import EDGE_PX, outlines_xy
+
+_SAMPLES_A_SIDE = 36  # of a photo's short side
+_BLOCK = 32
+_BUMP_M = 0.3  # a DSM's noise hides nothing
+
+
+@dataclass(frozen=True)
+class Sight:
+    frame: int
+    points: Array  # indices of those that it sees
+    pixels: Array
+    gsd_m: Array
+
+    def only(self, keep: Array) -> "Sight":
+        return Sight(self.frame, self.points[keep], self.pixels[keep], self.gsd_m[keep])
+
+
+def sample_spacing_m(survey: Survey) -> float:
+    lens = survey.cameras[len(survey.cameras) // 2].lens
+    height_m = max(1.0, float(np.median(survey.flying_heights_m())))
+    return height_m * min(lens.width_px, lens.height_px) / lens.fx_px / _SAMPLES_A_SIDE
+
+
+def sample_region(survey: Survey, region: shapely.Geometry, spacing_m: float, edge: bool) -> Array:
+    """Lattice points in the part of `region` near the flight; with `edge`, its outline too."""
+    if region.is_empty:
+        return np.empty((0, 3))
+    centres_xy, block_m = survey.centres_xyz()[:, :2], _BLOCK * spacing_m
+    reach_m = MAX_REACH * max(1.0, float(np.quantile(survey.flying_heights_m(), 0.95))) + block_m
+    low = np.maximum(region.bounds[:2], centres_xy.min(axis=0) - reach_m)
+    high = np.minimum(region.bounds[2:], centres_xy.max(axis=0) + reach_m)
+    steps = (np.arange(np.floor(a / block_m), b / block_m) for a, b in zip(low, high, strict=True))
+    corners = np.stack(np.meshgrid(*steps), axis=-1).reshape(-1, 2) * block_m
+    corners = corners[KDTree(centres_xy).query(corners + block_m / 2)[0] < reach_m]
+    shapely.prepare(region)
+    corners = corners[shapely.intersects(region, shapely.box(*corners.T, *(corners + block_m).T))]
+    within = (np.indices((_BLOCK, _BLOCK)).reshape(2, -1).T + 0.5) * spacing_m
+    points_xy = (corners[:, None] + within).reshape(-1, 2)
+    points_xy = points_xy[shapely.contains_xy(region, *points_xy.T)]
+    if edge and len(corners):
+        near = shapely.clip_by_rect(region, *(low - 1), *(high + 1))
+        points_xy = np.r_[points_xy, shapely.get_coordinates(shapely.segmentize(near, spacing_m))]
+    return survey.terrain.drape(points_xy)
+
+
+def sights_of(survey: Survey, points_xyz: Array, frames: Sequence[int]) -> Iterator[Sight]:
+    """For each frame that sees any of the points, with nothing in the way."""
+    if not len(points_xyz) or not len(frames):
+        return
+    terrain, tree = survey.terrain, KDTree(points_xyz[:, :2], balanced_tree=False)
+    normals, skyline = terrain.normals_xyz(points_xyz), _skyline(terrain, points_xyz)
+    outlines = outlines_xy(survey, frames, 2)
+    middles = outlines.mean(axis=1)
+    radii_m = 1.05 * np.linalg.norm(outlines - middles[:, None], axis=-1).max(axis=1)
+    for n in np.flatnonzero(tree.query(middles)[0] < radii_m):
+        camera = survey.cameras[frames[n]]
+        near = np.array(tree.query_ball_point(middles[n], radii_m[n]), np.int32)
+        pixels = camera.to_pixels(points_xyz[near])
+        inside = inset_px(camera.lens, pixels) >= 0
+        near, pixels = near[inside], pixels[inside]
+        gsd_m = camera.gsd_m(points_xyz[near], normals[near])
+        back = camera.centre_xyz - points_xyz[near]
+        clear, level_m = np.isfinite(gsd_m), np.hypot(back[:, 0], back[:, 1])
+        # Only a ray that is lower than the ground around a point can be blocked.
+        low = np.flatnonzero(back[:, 2] < 1.5 * skyline[near] * level_m)
+        if len(low):
+            path = points_xyz[near[low]] + np.geomspace(0.02, 0.8, 14)[:, None, None] * back[low]
+            clear[low] &= (terrain.height_m(path) < path[..., 2] + _BUMP_M).all(axis=0)
+        if clear.any():
+            yield Sight(frames[n], near, pixels.astype(np.float32), gsd_m.astype(np.float32)).only(
+                clear
+            )
+
+
+def inspections_of(survey: Survey, points_xyz: Array) -> Iterator[Sight]:
+    """Sights cut down to the windows that were really inspected."""
+    for sight in sights_of(survey, points_xyz, sorted(survey.windows)):
+        boxes, pixels = np.array(survey.windows[sight.frame])[:, None], sight.pixels + 0.5
+        inside = ((pixels >= boxes[..., :2]) & (pixels < boxes[..., 2:])).all(axis=2).any(axis=0)
+        yield sight.only(
+            inside & (inset_px(survey.cameras[sight.frame].lens, sight.pixels) > EDGE_PX - 1)
+        )
+
+
+def _skyline(terrain: Terrain, points_xyz: Array) -> Array:
+    """About the steepest rise from each point to the ground around it."""
+    steepest = np.zeros(len(points_xyz))
+    for turn, radius_m in enumerate((0.7, 1.5, 3.0, 6.0)):
+        for angle_rad in (np.arange(6) + turn / 2) * np.pi / 3:
+            around_xy = points_xyz[:, :2] + radius_m * np.array(
+                [np.cos(angle_rad), np.sin(angle_rad)]
+            )
+            steepest = np.maximum(
+                steepest, (terrain.height_m(around_xy) - points_xyz[:, 2]) / radius_m
+            )
+    return steepest

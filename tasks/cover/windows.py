@@ -1,0 +1,37 @@
+"""Rectangles of pixels around the points that a photo has to show."""
+
+import cv2
+import numpy as np
+
+from ...schemas.arrays import Array
+from ...schemas.frames import Lens
+from ...schemas.looks import Window
+from ..geometry.lines import runs
+
+_BLOCK_PX = 32
+_BAND_BLOCKS = 44  # one row of the network's tiles
+_PAPER_SHARE = 0.3  # 1800 x 1200 of 6000 x 4000
+
+
+def windows_around(lens: Lens, pixels: Array, pad_px: float) -> list[Window]:
+    """Bands that follow the points, since a bank often crosses a photo at an angle."""
+    size = np.array([lens.width_px, lens.height_px])
+    needed = np.zeros(-(-size[::-1] // _BLOCK_PX), np.uint8)
+    lows = (np.clip(pixels - pad_px, 0, size - 1) // _BLOCK_PX).astype(int).tolist()
+    highs = (np.clip(pixels + pad_px, 0, size - 1) // _BLOCK_PX).astype(int).tolist()
+    for low, high in zip(lows, highs, strict=True):
+        cv2.rectangle(needed, low, high, 1, cv2.FILLED)
+    windows = []
+    for rows in runs(needed.any(axis=1)):
+        bands = -(-(rows.stop - rows.start) // _BAND_BLOCKS)
+        for band in np.array_split(np.arange(rows.start, rows.stop), bands):
+            for columns in runs(needed[band].any(axis=0)):
+                used = band[needed[band, columns].any(axis=1)]
+                box = np.array([columns.start, used[0], columns.stop, used[-1] + 1]) * _BLOCK_PX
+                windows.append(Window(*np.minimum(box, np.tile(size, 2)).tolist()))
+    return windows
+
+
+def paper_crop(lens: Lens) -> Window:
+    left, top = (round(side * (1 - _PAPER_SHARE) / 2) for side in (lens.width_px, lens.height_px))
+    return Window(left, top, lens.width_px - left, lens.height_px - top)

@@ -1,0 +1,46 @@
+"""Width and exact centre of a line, from the darkness across it.
+
+A mask is several pixels wide whatever the crack. Blur spreads darkness but keeps its sum, so that
+sum over the crack's own darkness is the width, below one pixel too.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from ...schemas.arrays import Array
+from ..geometry.lines import smooth, unit_normals
+
+# How dark a crack's floor is taken to be where it is too thin to show, as a share of the surface.
+ASSUMED_DARKNESS = 0.8
+_STEP_PX = 0.5
+_FLANK_PX = 3.0
+
+
+def measure_across(rgb: Array, line_px: Array, mask_half_px: Array) -> tuple[Array, Array]:
+    """The line moved onto the dark centre, and its width in pixels at each vertex."""
+    normals = unit_normals(line_px, 1.5)
+    reach_px = ndimage.median_filter(mask_half_px, 9, mode="nearest") + 2.0
+    half_px = np.ceil(reach_px.max() + _FLANK_PX)
+    offsets_px = np.arange(-half_px, half_px + _STEP_PX / 2, _STEP_PX)
+    points = line_px[:, None] + offsets_px[:, None] * normals[:, None]
+    where = (points[..., 1], points[..., 0])
+    green = np.asarray(ndimage.map_coordinates(rgb[..., 1], where, np.float32, 1, "nearest"))
+
+    # Each side has its own level, so a shadow's edge or a change of slab adds no darkness.
+    beyond_px = np.abs(offsets_px) - reach_px[:, None]
+    flank = (beyond_px > 0) & (beyond_px <= _FLANK_PX)
+    left, right = (
+        np.average(green, 1, flank & side)[:, None] for side in (offsets_px < 0, offsets_px > 0)
+    )
+    share = np.clip(offsets_px / reach_px[:, None] / 2 + 0.5, 0, 1)
+    darkness = (1 - green / np.maximum(left + share * (right - left), 1)) * (beyond_px <= 0)
+
+    # The median along the line passes over the few vertices where a joint crosses.
+    sum_px = np.maximum(ndimage.median_filter(darkness.sum(1) * _STEP_PX, 7, mode="mirror"), 0)
+    peak = np.maximum(ndimage.median_filter(darkness.max(1), 7, mode="mirror"), 0.05)
+    resolved = np.clip((sum_px / peak - 3.5) / 2, 0, 1)  # wide enough to show its own floor
+    floor = np.maximum(peak, ASSUMED_DARKNESS + resolved * (peak - ASSUMED_DARKNESS))
+
+    core = np.maximum(darkness - 0.4 * peak[:, None], 0)
+    shift_px = core @ offsets_px / (core.sum(1) + 0.05 * peak)
+    return smooth(line_px + np.clip(shift_px, -2, 2)[:, None] * normals, 0.7), sum_px / floor

@@ -1,0 +1,103 @@
+"""From a probability map to centrelines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+from skimage.morphology import skeletonize
+
+from ...schemas.arrays import Array
+from ...schemas.looks import Trace
+from ..geometry.lines import resample, smooth
+from .profile import measure_across
+
+# A blob is traced down to the lower probability, provided that it reaches the higher somewhere.
+_LOW, _HIGH = round(0.3 * 255), round(0.6 * 255)
+_BLOCK_PX = 8
+_MIN_LINE_PX = 10
+_MIN_BRANCH_PX = 16
+_VERTEX_PX = 2.0
+
+
+@dataclass(frozen=True)
+class Blob:
+    mask: Array
+    corner_px: Array  # column and row of the mask's first pixel
+
+
+def find_blobs(probability: Array) -> Iterator[Blob]:
+    """Cracks fill little of a photo, so pixels are labelled only inside the blocks that hold some."""
+    found = cv2.findNonZero(probability)
+    if found is None:
+        return
+    columns, rows = found.reshape(-1, 2).T // _BLOCK_PX
+    blocks = np.zeros((rows.max() + 1, columns.max() + 1), np.uint8)
+    blocks[rows, columns] = 1
+    _, groups, boxes, _ = cv2.connectedComponentsWithStats(blocks)
+    for group, (left, top, wide, tall, _) in enumerate(boxes[1:].tolist(), 1):
+        own = groups[top : top + tall, left : left + wide] == group
+        left, top = left * _BLOCK_PX, top * _BLOCK_PX
+        part = probability[top : top + tall * _BLOCK_PX, left : left + wide * _BLOCK_PX]
+        if part.max() < _HIGH:
+            continue
+        own = own.repeat(_BLOCK_PX, 0).repeat(_BLOCK_PX, 1)[: part.shape[0], : part.shape[1]]
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(
+            (own & (part >= _LOW)).view(np.uint8)
+        )
+        for label in np.unique(labels[own & (part >= _HIGH)]):
+            x, y, w, h, _ = stats[label]
+            if max(w, h) >= _MIN_LINE_PX:
+                yield Blob(labels[y : y + h, x : x + w] == label, np.array([left + x, top + y]))
+
+
+def trace_cracks(rgb: Array, probability: Array) -> tuple[Trace, ...]:
+    traces = []
+    for number, blob in enumerate(find_blobs(probability)):
+        mask = cv2.morphologyEx(
+            np.pad(blob.mask, 2).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3))
+        )
+        half_width_px = cv2.distanceTransform(mask, cv2.DIST_L2, 3)
+        for path in _branches(skeletonize(mask), half_width_px):
+            pixels = (path[:, ::-1] - 2 + blob.corner_px).clip(0, np.array(rgb.shape[1::-1]) - 1)
+            line = smooth(pixels, 1.2)
+            along = np.column_stack(
+                [line, half_width_px[tuple(path.T)], probability[pixels[:, 1], pixels[:, 0]] / 255]
+            )
+            values = resample(line, _VERTEX_PX, along)
+            line_px, width_px = measure_across(rgb, values[:, :2], values[:, 2])
+            parts = (line_px, width_px, values[:, 3])
+            traces.append(Trace(number, *(part.astype(np.float32) for part in parts)))
+    return tuple(traces)
+
+
+def _branches(skeleton: Array, half_width_px: Array) -> Iterator[Array]:
+    """(row, column) paths: the longest through the skeleton, then each branch long enough to be
+    more than a bump on the outline."""
+    pixels = np.argwhere(skeleton)
+    if len(pixels) < _MIN_LINE_PX / 2:
+        return
+    graph = _neighbour_graph(pixels, skeleton.shape[1])
+    shortest_px = max(_MIN_BRANCH_PX, 5 * float(np.median(half_width_px[skeleton])))
+    reached = [int(np.nan_to_num(dijkstra(graph, False, 0), posinf=-1).argmax())]
+    while True:
+        distance, previous, _ = dijkstra(graph, False, reached, True, min_only=True)
+        path = [int(np.nan_to_num(distance, posinf=-1).argmax())]
+        if distance[path[0]] < (shortest_px if len(reached) > 1 else _MIN_LINE_PX):
+            return
+        while previous[path[-1]] >= 0:
+            path.append(int(previous[path[-1]]))
+        reached += path
+        yield pixels[path[::-1]]
+
+
+def _neighbour_graph(pixels: Array, width: int) -> csr_array:
+    """`pixels` are in row order, and none touches the array's edge."""
+    keys = pixels[:, 0] * width + pixels[:, 1]
+    wanted = keys[:, None] + [1, width, width - 1, width + 1]
+    targets = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    sources, ways = np.nonzero(keys[targets] == wanted)
+    lengths = np.where(ways < 2, 1, np.sqrt(2))
+    return csr_array((lengths, (sources, targets[sources, ways])), (len(keys),) * 2)

@@ -1,0 +1,10 @@
+from ...infra.stages import stage
+from ...schemas.batch import Batch
+from ..locate.pieces import Piece
+from ..survey import Survey
+from .cracks import Crack, fuse_cracks
+
+
+@stage
+def fuse(survey: Survey, pieces: Batch[Piece]) -> Batch[Crack]:
+    return Batch(fuse_cracks(survey, pieces.items))

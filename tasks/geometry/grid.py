@@ -1,0 +1,45 @@
+"""The site grid: metres east, north and up, true to scale around one flight."""
+
+import numpy as np
+import shapely
+from pyproj import CRS, Proj
+from pyproj.crs import ProjectedCRS
+from pyproj.crs.coordinate_operation import TransverseMercatorConversion
+
+from ...schemas.arrays import Array
+
+
+class SiteGrid:
+    """A transverse Mercator centred on the site, so no zone border or scale factor matters."""
+
+    def __init__(self, lon: float, lat: float) -> None:
+        self.lon, self.lat = lon, lat
+        self._proj = Proj(proj="tmerc", lon_0=lon, lat_0=lat, ellps="WGS84")
+
+    @classmethod
+    def around(cls, lonlat: Array) -> "SiteGrid":
+        """Centred on one of the points, which a mean across the antimeridian would not be."""
+        lon, lat = lonlat[np.argsort(lonlat[:, 1], kind="stable")[len(lonlat) // 2]]
+        return cls(round(float(lon), 4), round(float(lat), 4))
+
+    def to_xy(self, lonlat: Array) -> Array:
+        return np.column_stack(self._proj(lonlat[:, 0].tolist(), lonlat[:, 1].tolist()))
+
+    def to_lonlat(self, points_xy: Array) -> Array:
+        x, y = points_xy[:, 0].tolist(), points_xy[:, 1].tolist()
+        return np.column_stack(self._proj(x, y, inverse=True))
+
+    def shape_to_xy(self, shape: shapely.Geometry) -> shapely.Geometry:
+        return shapely.transform(shape, self.to_xy)
+
+    def shape_to_lonlat(self, shape: shapely.Geometry) -> shapely.Geometry:
+        return shapely.transform(shape, self.to_lonlat)
+
+    def true_north_deg(self, lonlat: Array) -> Array:
+        """The grid bearing of true north."""
+        step = self.to_xy(lonlat + np.array([0, 1e-5])) - self.to_xy(lonlat)
+        return np.degrees(np.arctan2(step[:, 0], step[:, 1]))
+
+    def crs_on(self, datum: CRS) -> CRS:
+        conversion = TransverseMercatorConversion(self.lat, self.lon)
+        return ProjectedCRS(conversion, geodetic_crs=datum)

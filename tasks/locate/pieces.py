@@ -1,0 +1,75 @@
+"""Traced lines, cast onto the ground."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...schemas.arrays import Array
+from ...schemas.looks import Look, Trace
+from ..geometry.lines import unit_normals
+from ..survey import Survey
+
+_MAX_SLACK_M = 0.75
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One trace on the ground. The arrays have a row for each vertex."""
+
+    frame: int
+    blob: tuple[int, int]  # shared by the branches that were joined in the picture
+    trace: Trace
+    line_xyz: Array
+    gsd_mm: Array  # across the line
+    height_sigma_m: float
+    slack_m: float  # how far it may lie from the same crack in another photo
+
+    @property
+    def width_mm(self) -> Array:
+        return self.trace.width_px * self.gsd_mm
+
+
+def locate_pieces(survey: Survey) -> list[Piece]:
+    return [
+        piece
+        for number, look in enumerate(survey.looks)
+        if look.traces
+        for piece in _locate_look(survey, number, look)
+    ]
+
+
+def _locate_look(survey: Survey, number: int, look: Look) -> list[Piece]:
+    camera, lines_px = survey.cameras[look.frame], [trace.line_px for trace in look.traces]
+    pixels = np.concatenate(lines_px).astype(float)
+    points = camera.to_ground(pixels, survey.surface(look.frame))
+
+    # A step of one pixel each way, carried to the surface's tangent plane, gives the scale
+    # across the line however the photo and the slope are turned.
+    level = survey.settings.method == "paper"
+    up = np.tile([0.0, 0, 1], (len(points), 1)) if level else survey.terrain.normals_xyz(points)
+    facing_m = np.sum((points - camera.centre_xyz) * up, axis=1)
+    across_px = np.concatenate([unit_normals(line, 3) for line in lines_px])
+    steps = []
+    for step_px in (across_px, across_px[:, ::-1] * [1, -1]):
+        rays = camera.rays_xyz(pixels + step_px)
+        steps.append(
+            camera.centre_xyz + rays * (facing_m / np.sum(rays * up, axis=1))[:, None] - points
+        )
+    gsd_mm = 1000 * np.linalg.norm(np.cross(*steps), axis=1) / np.linalg.norm(steps[1], axis=1)
+
+    pieces, splits = [], np.cumsum([len(line) for line in lines_px])[:-1]
+    for trace, line_xyz, gsd in zip(
+        look.traces, np.split(points, splits), np.split(gsd_mm, splits), strict=True
+    ):
+        if np.isfinite(line_xyz).all():  # else it is on the horizon
+            height_sigma_m = float(survey.terrain.sigma_m(line_xyz).mean())
+            slack_m = piece_slack_m(survey, look.frame, float(np.median(gsd)), height_sigma_m)
+            blob = (number, trace.blob)
+            pieces.append(Piece(look.frame, blob, trace, line_xyz, gsd, height_sigma_m, slack_m))
+    return pieces
+
+
+def piece_slack_m(survey: Survey, frame: int, gsd_mm: float, height_sigma_m: float) -> float:
+    # Tied photos agree with each other even where all of them are off together.
+    pose_m = 0.0 if survey.tie_counts[frame] else 2 * float(survey.sigma_m[frame])
+    return 7 * gsd_mm / 1000 + min(_MAX_SLACK_M, pose_m + 0.6 * height_sigma_m)

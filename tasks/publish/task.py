@@ -1,0 +1,30 @@
+from ...infra.stages import stage
+from ...infra.store import Store
+from ...schemas.batch import Batch
+from ...schemas.results import RunSummary
+from ..cover.coverage import Patch
+from ..fuse.cracks import Crack
+from ..hazard.grade import Grade
+from ..ingest.flight import Flight
+from ..survey import Survey
+from .identity import RunIdentity
+from .result import build_result
+
+
+@stage
+def keep_result(
+    store: Store,
+    identity: RunIdentity,
+    survey: Survey,
+    graded: Batch[tuple[Crack, Grade]],
+    patches: Batch[Patch],
+    timings_s: dict[str, float],
+) -> RunSummary:
+    manifest, layers = build_result(identity, survey, graded.items, patches.items, timings_s)
+    store.keep(manifest, layers)
+    return manifest.summary
+
+
+@stage
+def publish(store: Store, identity: RunIdentity, flight: Flight) -> None:
+    store.make_current(identity.flight, identity.run_id, flight.photo_keys)

@@ -1,0 +1,122 @@
+"""All that is known about one flight so far. Each stage reads it and adds to it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from ..infra import storage
+from ..schemas.arrays import Array
+from ..schemas.frames import Pose
+from ..schemas.looks import Features, Look, Request, Window
+from ..schemas.results import CalibrationReport
+from ..schemas.settings import Settings
+from .geometry import attitude
+from .geometry.camera import Camera
+from .geometry.grid import SiteGrid
+from .geometry.surface import LevelPlane, Surface
+from .geometry.terrain import Terrain
+from .ingest.flight import Flight
+from .site.centerline import Centerline
+
+
+@dataclass(frozen=True, slots=True)
+class Ties:
+    """The same ground points in two photos."""
+
+    a: int
+    b: int
+    a_px: Array
+    b_px: Array
+
+
+@dataclass(frozen=True)
+class Site:
+    terrain: Terrain  # the DSM, or a rough guess from the flying height
+    area: shapely.Geometry | None  # in the site grid
+    centerline: Centerline | None
+
+
+class Survey:
+    """Photos are numbered by their place in `frames`, which is the order of capture."""
+
+    site: Site  # set by the site stage, with the first `terrain`
+    terrain: Terrain  # the site's, corrected by tie points
+
+    def __init__(self, flight: Flight, settings: Settings) -> None:
+        self.flight, self.settings = flight, settings
+        usable = [
+            (f, f.pose, f.lens) for f in flight.frames if f.pose and f.lens and not f.excluded
+        ]
+        self.frames = [frame for frame, _, _ in usable]
+        self.poses: list[Pose] = [pose for _, pose, _ in usable]
+        lonlat = np.array([(pose.lon, pose.lat) for pose in self.poses])
+        self.grid = SiteGrid.around(lonlat)
+        centres = np.column_stack([self.grid.to_xy(lonlat), [p.height_m for p in self.poses]])
+        angles_deg = np.array([(p.yaw_deg, p.pitch_deg, p.roll_deg) for p in self.poses])
+        angles_deg[:, 0] += self.grid.true_north_deg(lonlat)
+        self.tagged = [
+            Camera(lens, centre, rotation)
+            for (_, _, lens), centre, rotation in zip(
+                usable, centres, attitude.from_gimbal(angles_deg), strict=True
+            )
+        ]
+
+        self.cameras = self.tagged
+        self.sigma_m = np.zeros(len(usable))  # on the ground, per axis
+        self.tie_counts = np.zeros(len(usable), int)
+        self.in_doubt = np.zeros(len(usable), bool)  # even the heading may be wrong
+        self.matched: set[int] = set()  # photos whose neighbours have been tried for ties
+        self.calibration = CalibrationReport()
+        self.features: dict[int, Features] = {}
+        self.ties: dict[tuple[int, int], Ties | None] = {}  # None: tried, and nothing matched
+        self.looks: list[Look] = []
+        self.windows: dict[int, list[Window]] = defaultdict(list)
+        self.rejected: dict[int, str] = {}
+        self.notes = list(flight.notes)
+
+    def request(self, frame: int, windows: Iterable[Window] = ()) -> Request:
+        url = storage.join(self.flight.url, self.frames[frame].file.path)
+        wants_features = self.settings.method != "paper" and frame not in self.features
+        return Request(frame, url, tuple(windows), wants_features)
+
+    def record(self, looks: Iterable[Look]) -> None:
+        # Sorted, so that results do not depend on which worker finished first.
+        for look in sorted(looks, key=lambda look: look.frame):
+            if look.features:
+                self.features[look.frame] = look.features
+            if look.fault:
+                self.reject(look.frame, look.fault)
+            elif look.windows:
+                self.looks.append(look)
+                self.windows[look.frame] += look.windows
+
+    def reject(self, frame: int, reason: str) -> None:
+        """Whatever the photo seemed to show no longer counts as seen."""
+        self.rejected[frame] = reason
+        if self.windows.pop(frame, None):
+            self.looks = [look for look in self.looks if look.frame != frame]
+
+    def matched_ties(self) -> list[Ties]:
+        return [ties for _, ties in sorted(self.ties.items()) if ties]
+
+    def centres_xyz(self) -> Array:
+        return np.array([camera.centre_xyz for camera in self.cameras])
+
+    def flying_heights_m(self) -> Array:
+        centres = self.centres_xyz()
+        return centres[:, 2] - self.terrain.height_m(centres)
+
+    def stated_height_m(self, frame: int) -> float | None:
+        return self.settings.height_above_ground_m or self.poses[frame].above_ground_m
+
+    def surface(self, frame: int) -> Surface:
+        """What a photo's rays land on. The paper gives each photo a level plane of its own."""
+        if self.settings.method != "paper":
+            return self.terrain
+        centre = self.cameras[frame].centre_xyz
+        if stated_m := self.stated_height_m(frame):
+            return LevelPlane(centre[2] - stated_m)
+        return LevelPlane(float(self.terrain.height_m(centre[None])[0]))
