@@ -20,7 +20,7 @@ benchmark: .venv/.installed-dev
 
 # DATA holds cracks/open and flights/brighton; see docs/model-card.md.
 weights: .venv/.installed
-	$(BIN)/python -m canalscan.tasks.train $(DATA) tasks/detect/weights/cracknet.safetensors
+	$(BIN)/python -m canalscan.tasks.pretrain $(DATA) tasks/models/weights/cracknet.safetensors
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -5,16 +5,22 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .demo_flight import demo
+    from .detect_pictures import detect
+    from .evaluate_model import evaluate
     from .locate_marks import locate
     from .run_flight import run
+    from .train_model import train
     from .validate_positions import validate
 
-__all__ = ["demo", "locate", "run", "validate"]
+__all__ = ["demo", "detect", "evaluate", "locate", "run", "train", "validate"]
 
 _MODULES = {
     "demo": "demo_flight",
+    "detect": "detect_pictures",
+    "evaluate": "evaluate_model",
     "locate": "locate_marks",
     "run": "run_flight",
+    "train": "train_model",
     "validate": "validate_positions",
 }
 

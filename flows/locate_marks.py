@@ -10,7 +10,7 @@ from ..schemas.settings import Settings
 from ..tasks.calibrate.choose import supporting_photos
 from ..tasks.calibrate.task import calibrate
 from ..tasks.detect.task import detect
-from ..tasks.detect.worker import LookAtPhotos
+from ..tasks.detect.worker import LookAtPhotos, ModelOnWorker
 from ..tasks.ingest.task import ingest
 from ..tasks.locate.gcp_list import read_marks
 from ..tasks.locate.marks import find_views
@@ -27,7 +27,7 @@ def locate(flight: str, marks: str, out: str, settings: Settings | None = None) 
     settings = settings or Settings()
     crs, marked = read_marks(storage.absolute(marks))
     survey = Survey(ingest(flight, settings), settings)
-    views, work = find_views(survey, marked), LookAtPhotos()
+    views, work = find_views(survey, marked), LookAtPhotos(ModelOnWorker())
     with open_cluster(settings.workers, settings.scheduler) as cluster:
         orient(survey, cluster, work)
         requests = [survey.request(frame) for frame in views.frames if frame not in survey.features]

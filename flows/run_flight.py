@@ -4,7 +4,6 @@ import posixpath
 
 from prefect import flow
 
-from ..infra import storage
 from ..infra.cluster import Cluster, open_cluster
 from ..infra.stages import timed_stages
 from ..infra.store import Store
@@ -13,7 +12,7 @@ from ..schemas.settings import Settings
 from ..tasks.calibrate.task import calibrate
 from ..tasks.cover.task import cover, crop_as_paper, look_again, measure_coverage
 from ..tasks.detect.task import detect
-from ..tasks.detect.worker import LookAtPhotos
+from ..tasks.detect.worker import LookAtPhotos, ModelOnWorker
 from ..tasks.fuse.task import fuse
 from ..tasks.hazard.task import grade
 from ..tasks.ingest.task import ingest
@@ -32,7 +31,7 @@ def run(
 ) -> RunSummary:
     """Inspect the photos under `flight`, and publish the flight's layers in the store `out`."""
     settings, store = settings or Settings(), Store(out)
-    with timed_stages() as timings_s:
+    with timed_stages() as clock:
         photos = ingest(flight, settings)
         identity = identify_run(store, photos, name or posixpath.basename(photos.url), settings)
         if kept := store.manifest(identity.flight, identity.run_id):
@@ -40,21 +39,17 @@ def run(
             return kept.summary.model_copy(update={"reused": True})
 
         survey = Survey(photos, settings)
-        work = LookAtPhotos(
-            settings.model and storage.absolute(settings.model), identity.inputs["model"]
-        )
+        work = LookAtPhotos(ModelOnWorker.of(settings.model))
         with open_cluster(settings.workers, settings.scheduler) as cluster:
             orient(survey, cluster, work)
             if settings.method == "paper":
                 detect(survey, crop_as_paper(survey), cluster, work)
             else:
                 _inspect(survey, cluster, work)
-            timings_s["detect"] -= cluster.startup_s
-            timings_s["start_workers"] = cluster.startup_s
+            clock.seconds["detect"] -= cluster.startup_s
+            clock.seconds["start_workers"] = cluster.startup_s
             graded = grade(fuse(survey, locate(survey)), settings)
-            summary = keep_result(
-                store, identity, survey, graded, measure_coverage(survey), timings_s
-            )
+            summary = keep_result(store, identity, survey, graded, measure_coverage(survey), clock)
             publish(store, identity, photos)
     return summary
 

@@ -94,7 +94,8 @@ class Cluster:
             memory_limit=0,
             silence_logs=logging.CRITICAL,
         )
-        return self._resources.enter_context(cluster).scheduler_address
+        self._resources.enter_context(cluster)
+        return cluster.scheduler_address
 
 
 def _shrinking_batches(items: Sequence[Item], threads: int) -> Iterator[list[Item]]:

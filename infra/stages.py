@@ -1,31 +1,31 @@
 """Stages as Prefect tasks, each timed for the manifest."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from prefect import task
+from prefect import Task
 from prefect.cache_policies import NO_CACHE
+
+from ..schemas.results import StageClock
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
-_TIMINGS: ContextVar[dict[str, float]] = ContextVar("timings")
+_CLOCK: ContextVar[StageClock] = ContextVar("clock")
 
 
 @contextmanager
-def timed_stages() -> Generator[dict[str, float]]:
-    """Yields the seconds spent in each stage so far."""
-    timings_s: dict[str, float] = defaultdict(float)
-    token = _TIMINGS.set(timings_s)
+def timed_stages() -> Generator[StageClock]:
+    clock = StageClock()
+    token = _CLOCK.set(clock)
     try:
-        yield timings_s
+        yield clock
     finally:
-        _TIMINGS.reset(token)
+        _CLOCK.reset(token)
 
 
 def stage(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
@@ -35,8 +35,8 @@ def stage(function: Callable[Parameters, Result]) -> Callable[Parameters, Result
     def timed(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         started = time.perf_counter()
         result = function(*args, **kwargs)
-        _TIMINGS.get(defaultdict(float))[function.__name__] += time.perf_counter() - started
+        _CLOCK.get(StageClock()).seconds[function.__name__] += time.perf_counter() - started
         return result
 
     name = function.__name__.replace("_", "-")
-    return task(timed, name=name, cache_policy=NO_CACHE, persist_result=False)  # pyright: ignore[reportReturnType]
+    return Task(timed, name=name, cache_policy=NO_CACHE, persist_result=False)

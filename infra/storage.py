@@ -139,6 +139,11 @@ def write_bytes(url: str, data: bytes) -> None:
             partial.unlink(missing_ok=True)
 
 
+def delete(url: str) -> None:
+    with _opened(url) as (fs, path):
+        fs.rm_file(path)
+
+
 class _RangedFile(io.RawIOBase):
     def __init__(self, url: str, size_bytes: int) -> None:
         self._url, self._size, self._position = url, size_bytes, 0

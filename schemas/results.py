@@ -1,11 +1,18 @@
 """What a finished run records about itself."""
 
-from datetime import datetime
+from collections import defaultdict
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import BaseModel
 
 STORE_VERSION = 1
+
+
+class StageClock:
+    def __init__(self) -> None:
+        self.started_at = datetime.now(UTC)
+        self.seconds: dict[str, float] = defaultdict(float)  # by stage
 
 
 class CalibrationReport(BaseModel):
@@ -49,6 +56,7 @@ class Manifest(BaseModel):
     store_version: int = STORE_VERSION
     summary: RunSummary
     source: str
+    started_at: datetime
     finished_at: datetime
     settings: dict[str, Any]
     inputs: dict[str, str]  # version of each site file and of the model, and a digest of the photos

@@ -22,19 +22,19 @@ def without_credentials(url: str) -> str:
 Address = Annotated[str, Field(min_length=1), AfterValidator(without_credentials)]
 
 
-class _Section(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True
     )
 
 
-class DetectionSettings(_Section):
-    min_length_m: float = Field(0.2, ge=0)
-    min_confidence: float = Field(0.4, ge=0, le=1)
-    max_gsd_mm: float = Field(15.0, gt=0)
+class DetectionSettings(Section):
+    min_length_m: float = Field(default=0.2, ge=0)
+    min_confidence: float = Field(default=0.4, ge=0, le=1)
+    max_gsd_mm: float = Field(default=15.0, gt=0)
 
 
-class HazardRule(_Section):
+class HazardRule(Section):
     """Holds for a crack that exceeds every limit given."""
 
     name: str
@@ -44,12 +44,12 @@ class HazardRule(_Section):
     danger_factor: float | None = None
 
 
-class HazardSettings(_Section):
+class HazardSettings(Section):
     # The gap paper's limits, at its 4 px a millimetre: 120 px, 250 px over 600 rows, and 40 px.
-    gauge_mm: float = Field(150.0, ge=50)
-    max_width_mm: float = Field(30.0, gt=0)
-    max_residual_mm: float = Field(250 / 4 / 600**0.5, gt=0)
-    max_ripple_mm: float = Field(10.0, gt=0)
+    gauge_mm: float = Field(default=150.0, ge=50)
+    max_width_mm: float = Field(default=30.0, gt=0)
+    max_residual_mm: float = Field(default=250 / 4 / 600**0.5, gt=0)
+    max_ripple_mm: float = Field(default=10.0, gt=0)
     rules: tuple[HazardRule, ...] = (
         HazardRule(name="wider than 50 mm", hazard="critical", width_mm=50),
         HazardRule(
@@ -63,18 +63,18 @@ class HazardSettings(_Section):
     )
 
 
-class Settings(_Section):
+class Settings(Section):
     dsm: Address | None = None
     centerline: Address | None = None
     area: Address | None = None
     pos: Address | None = None
     pos_angles: PosAngles | None = None
     pose_crs: str | None = None
-    height_above_ground_m: float | None = Field(None, gt=0, le=2000)
-    focal_length_px: float | None = Field(None, ge=100)
+    height_above_ground_m: float | None = Field(default=None, gt=0, le=2000)
+    focal_length_px: float | None = Field(default=None, ge=100)
     method: Literal["full", "paper"] = "full"
     model: Address | None = None
-    workers: int | None = Field(None, ge=1, le=512)
+    workers: int | None = Field(default=None, ge=1, le=512)
     scheduler: Address | None = None
     detection: DetectionSettings = DetectionSettings()
     hazard: HazardSettings = HazardSettings()
@@ -89,13 +89,13 @@ class Settings(_Section):
 FILE_SETTINGS = ("dsm", "centerline", "area", "pos", "model")
 
 
-class ValidationSettings(_Section):
+class ValidationSettings(Section):
     crs: str | None = None
     pose_crs: str | None = None
     flight: str | None = None
-    gate_m: float = Field(1.0, gt=0, le=100)
-    checkpoint_sigma_m: float = Field(0.0, ge=0)
-    max_rmse_m: float | None = Field(None, gt=0)
-    max_error_m: float | None = Field(None, gt=0)
-    min_recall: float | None = Field(None, ge=0, le=1)
-    min_precision: float | None = Field(None, ge=0, le=1)
+    gate_m: float = Field(default=1.0, gt=0, le=100)
+    checkpoint_sigma_m: float = Field(default=0.0, ge=0)
+    max_rmse_m: float | None = Field(default=None, gt=0)
+    max_error_m: float | None = Field(default=None, gt=0)
+    min_recall: float | None = Field(default=None, ge=0, le=1)
+    min_precision: float | None = Field(default=None, ge=0, le=1)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
+from shapely.geometry.base import BaseGeometry
 
 from ..infra import storage
 from ..schemas.arrays import Array
@@ -35,7 +35,7 @@ class Ties:
 @dataclass(frozen=True)
 class Site:
     terrain: Terrain  # the DSM, or a rough guess from the flying height
-    area: shapely.Geometry | None  # in the site grid
+    area: BaseGeometry | None  # in the site grid
     centerline: Centerline | None
 
 

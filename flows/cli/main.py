@@ -6,7 +6,7 @@ import sys
 import click
 
 from ...schemas.errors import CanalscanError, InputError
-from . import flight_commands, validation_commands
+from . import flight_commands, model_commands, validation_commands
 from .status import BAD_INPUT, FAILED
 
 _PREFECT_DEFAULTS = {
@@ -34,7 +34,7 @@ def cli() -> None:
     """
 
 
-for module in (flight_commands, validation_commands):
+for module in (flight_commands, model_commands, validation_commands):
     for command in module.COMMANDS:
         cli.add_command(command)
 

@@ -68,6 +68,8 @@ _SITE_OPTIONS = (
         help="Flying height, for flights with no DSM.",
     ),
     click.option("--focal-length-px", type=float, help="For photos with no lens calibration."),
+)
+_CLUSTER_OPTIONS = (
     model_option,
     click.option("--workers", type=int, help="Local Dask workers.  [default: one a core or GPU]"),
     click.option("--scheduler", metavar="ADDRESS", help="Use this Dask scheduler."),
@@ -75,7 +77,15 @@ _SITE_OPTIONS = (
 )
 
 
-def site_options(command: Command) -> Command:
-    for option in reversed(_SITE_OPTIONS):
+def _with(options: tuple[Callable[[Any], Any], ...], command: Command) -> Command:
+    for option in reversed(options):
         command = option(command)
     return command
+
+
+def cluster_options(command: Command) -> Command:
+    return _with(_CLUSTER_OPTIONS, command)
+
+
+def site_options(command: Command) -> Command:
+    return _with(_SITE_OPTIONS + _CLUSTER_OPTIONS, command)

@@ -1,6 +1,7 @@
 """The few lines that a command prints when it ends."""
 
 from ...schemas.metrics import Metrics
+from ...schemas.models import Evaluation
 from ...schemas.results import CalibrationReport, RunSummary
 
 _LISTED = 20
@@ -29,6 +30,12 @@ def calibration_line(report: CalibrationReport) -> str:
     return "; ".join(parts)
 
 
+def rejected_lines(rejected: dict[str, str]) -> list[str]:
+    lines = [f"  Rejected     {path}: {reason}" for path, reason in sorted(rejected.items())]
+    more = [f"  Rejected     and {len(lines) - _LISTED} more"] if len(lines) > _LISTED else []
+    return lines[:_LISTED] + more
+
+
 def run_summary(summary: RunSummary, store: str) -> str:
     total_m2 = sum(summary.coverage_m2.values())
     ground = ", ".join(
@@ -48,10 +55,7 @@ def run_summary(summary: RunSummary, store: str) -> str:
         f"  Photos       {_counts(summary.photos, ('inspected', 'spare', 'rejected', 'skipped'))}",
         f"  Calibration  {calibration_line(summary.calibration)}",
     ]
-    rejected = sorted(summary.rejected.items())
-    lines += [f"  Rejected     {path}: {reason}" for path, reason in rejected[:_LISTED]]
-    if len(rejected) > _LISTED:
-        lines.append(f"  Rejected     {len(rejected) - _LISTED} more, named in the frames layer")
+    lines += rejected_lines(summary.rejected)
     return "\n".join(lines + [f"  Note         {note}" for note in summary.notes])
 
 
@@ -71,3 +75,28 @@ def validation_summary(metrics: Metrics, out: str) -> str:
     lines += [f"  Note         {notice}" for notice in metrics.notices]
     lines += [f"  {'Passed' if c.passed else 'FAILED':<12} {c.describe()}" for c in metrics.checks]
     return "\n".join(lines)
+
+
+def evaluation_summary(result: Evaluation, out: str) -> str:
+    def shown(value: float | None) -> str:
+        return "none" if value is None else f"{value:.3f}"
+
+    lines = [f"Evaluation of {result.images} {result.split} pictures written to {out}"]
+    scores = {
+        "Centreline": result.centreline,
+        "Pixels": result.pixel,
+        "Boxes": result.box,
+        "With class": result.box_with_class,
+    }
+    lines += [
+        f"  {name:<12} F1 {shown(s.f1)}, precision {shown(s.precision)}, recall {shown(s.recall)}"
+        for name, s in scores.items()
+        if s
+    ]
+    if result.false_centreline_px_per_mp is not None:
+        lines.append(
+            f"  IoU          crack {shown(result.crack_iou)}, mean {shown(result.mean_iou)}"
+        )
+        lines.append(f"  False line   {result.false_centreline_px_per_mp:.0f} px a megapixel")
+    speed = f"{result.megapixels_per_s:.1f} megapixels a second ({result.device})"
+    return "\n".join([*lines, f"  Model        {result.size_mb:.1f} MB, {speed}"])

@@ -197,7 +197,7 @@ def _first_height_offsets(problem: _Problem, zeros: Array) -> Array:
         values[offsets] = -np.median(rise_m[usable])
     for offset in offsets:
         moved = problem.unknowns.corrections((np.arange(len(zeros)) == offset).astype(float))[:, 5]
-        if (own := usable & (moved[problem.photos] > 0).all(axis=1)[:, None]).any():
+        if (own := usable & (moved[problem.photos].min(axis=1, keepdims=True) > 0)).any():
             values[offset] = -np.median(rise_m[own])
     return values
 

@@ -65,7 +65,7 @@ def _heading_errors_deg(survey: Survey, ties: list[Ties]) -> tuple[Array, Array]
     )
     gnss_m = np.array([0.05 if survey.poses[pair.a].gnss == "fixed" else 1.0 for pair in ties])
     pick_a, pick_b = (
-        sparse.eye_array(len(tied), format="csr")[side] for side in ends.reshape(-1, 2).T
+        sparse.csr_array(sparse.eye_array(len(tied)))[side] for side in ends.reshape(-1, 2).T
     )
     design = sparse.vstack([pick_a - sparse.diags_array(turn) @ pick_b, pick_a])
     target = np.r_[0 * turn, heading]
@@ -74,7 +74,7 @@ def _heading_errors_deg(survey: Survey, ties: list[Ties]) -> tuple[Array, Array]
     misfit = errors = np.zeros(1)
     for _ in range(4):
         weighted = design.conj().T @ sparse.diags_array(support / (sigma**2 + np.abs(misfit) ** 2))
-        errors = np.atleast_1d(spsolve(sparse.csc_array(weighted @ design), weighted @ target))
+        errors = np.asarray(spsolve(sparse.csc_array(weighted @ design), weighted @ target))
         misfit = design @ np.exp(1j * np.angle(errors)) - target
     return tied, np.angle(errors, deg=True)
 
@@ -95,7 +95,7 @@ def find_headings(survey: Survey, ties: list[Ties], strips: Array) -> Headings:
     fix_deg, all_turned = np.full(count, _if_gross(flight_deg, 0.0)), np.zeros(count, bool)
     for strip in np.unique(strips[tied]):
         members, own = np.flatnonzero(strips == strip), np.flatnonzero(strips[tied] == strip)
-        strip_deg = _if_gross(_consensus(errors_deg[own]), fix_deg[members[0]])
+        strip_deg = _if_gross(_consensus(errors_deg[own]), float(fix_deg[members[0]]))
         nearest = own[np.abs(members[:, None] - tied[own]).argmin(axis=1)]
         fix_deg[members], all_turned[members] = strip_deg, turned[nearest]
         fix_deg[tied[own]] = [_if_gross(error, strip_deg) for error in errors_deg[own]]

@@ -10,6 +10,7 @@ from ..geometry.lens import pixels_to_rays
 
 MIN_TIES = 10
 _FEW = 30
+_LOOSE = 0.07  # flying heights; what relief may displace a point by
 _RATIO = 0.82
 _MIN_FALL = 0.15  # flatter rays say little about the ground
 
@@ -39,8 +40,18 @@ def match_pair(
         levelled(c, px).view(float).reshape(-1, 2)
         for c, px in zip(cameras, (a_px, b_px), strict=True)
     ]
-    _, inliers = cv2.estimateAffinePartial2D(*flat, ransacReprojThreshold=0.07)  # pyright: ignore[reportCallIssue]
-    a_px, b_px = a_px[inliers.ravel() > 0], b_px[inliers.ravel() > 0]
+    # Each patch of the photo has one vote, or a boat rich in features could outvote the ground.
+    patches = a_px // (max(cameras[0].lens.width_px, cameras[0].lens.height_px) / 24) @ [1, 100]
+    voters = np.unique(patches, return_index=True)[1]
+    if len(voters) < MIN_TIES / 2:
+        return None
+    shift, _ = cv2.estimateAffinePartial2D(
+        flat[0][voters], flat[1][voters], ransacReprojThreshold=_LOOSE
+    )
+    if shift is None:
+        return None
+    agree = np.linalg.norm(flat[0] @ shift[:, :2].T + shift[:, 2] - flat[1], axis=1) < _LOOSE
+    a_px, b_px = a_px[agree], b_px[agree]
     if len(a_px) < MIN_TIES:
         return None
     lens = cameras[0].lens

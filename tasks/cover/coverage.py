@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from ...schemas.arrays import Array
 from ..site.vectors import parts_of
@@ -19,7 +20,7 @@ _SLIVER_M2 = 1e-4  # what is left of rounding when polygons are cut from each ot
 @dataclass(frozen=True)
 class Patch:
     status: Status
-    shape: shapely.Geometry
+    shape: BaseGeometry
     frame: int | None = None
     gsd_mm: float | None = None
 
@@ -63,17 +64,17 @@ def find_coverage(survey: Survey) -> list[Patch]:
     return patches
 
 
-def unseen_ground(patches: list[Patch]) -> shapely.Geometry:
+def unseen_ground(patches: list[Patch]) -> BaseGeometry:
     return shapely.union_all([patch.shape for patch in patches if patch.status != "inspected"])
 
 
 def _patches(
-    status: Status, shape: shapely.Geometry, frame: int | None = None, gsd_mm: float | None = None
+    status: Status, shape: BaseGeometry, frame: int | None = None, gsd_mm: float | None = None
 ) -> list[Patch]:
     return [Patch(status, p, frame, gsd_mm) for p in parts_of(shape, 2) if p.area > _SLIVER_M2]
 
 
-def _squares(points_xyz: Array, side_m: float) -> shapely.Geometry:
+def _squares(points_xyz: Array, side_m: float) -> BaseGeometry:
     """Lattice cells as one shape. Whole-number corners let the union match edges exactly."""
     cells = np.floor(points_xyz[:, :2] / side_m)
     union = shapely.coverage_union_all(shapely.box(*cells.T, *(cells + 1).T))

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from ...schemas.arrays import Array
 from ...schemas.frames import Lens
@@ -54,7 +55,7 @@ def polygons_only(shape: object) -> shapely.MultiPolygon:
     return shapely.MultiPolygon(parts_of(shape, 2))  # pyright: ignore[reportArgumentType]
 
 
-def inspected_ground(survey: Survey, frame: int) -> shapely.Geometry:
+def inspected_ground(survey: Survey, frame: int) -> BaseGeometry:
     camera = survey.cameras[frame]
     windows = shapely.union_all(shapely.box(*np.array(survey.windows[frame]).T - 0.5))
     inner = windows.buffer(-EDGE_PX, join_style="mitre").segmentize(camera.lens.width_px / 60)
@@ -65,7 +66,7 @@ def inspected_ground(survey: Survey, frame: int) -> shapely.Geometry:
     return polygons_only(shapely.make_valid(ground, method="structure"))
 
 
-def area_to_inspect(survey: Survey) -> shapely.Geometry:
+def area_to_inspect(survey: Survey) -> BaseGeometry:
     """The stated area, or the corridor that was flown, closed over any strip that was missed."""
     if survey.site.area is not None:
         return survey.site.area

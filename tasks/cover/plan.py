@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from ...schemas.arrays import Array
 from ...schemas.looks import Request, Window
@@ -20,7 +21,7 @@ _SECOND_LOOK_PX = 130
 _GUESSED_SIGMA_M = 0.3
 
 
-def plan_cover(survey: Survey, region: shapely.Geometry) -> list[Request]:
+def plan_cover(survey: Survey, region: BaseGeometry) -> list[Request]:
     """Windows that show all of `region` that any usable photo shows."""
     spacing_m = sample_spacing_m(survey)
     points_xyz = sample_region(survey, region, spacing_m, edge=True)
@@ -60,7 +61,7 @@ def plan_second_look(survey: Survey, points_xyz: Array) -> list[Request]:
     return _requests(survey, chosen, {frame: px + _SECOND_LOOK_PX for frame, px in pads_px.items()})
 
 
-def plan_stereo(survey: Survey, area: shapely.Geometry) -> list[Request]:
+def plan_stereo(survey: Survey, area: BaseGeometry) -> list[Request]:
     """Photos for tie points, so that ground with no DSM has been seen from two places."""
     points_xyz = sample_region(survey, area, 3 * sample_spacing_m(survey), edge=False)
     points_xyz = points_xyz[survey.terrain.sigma_m(points_xyz) > _GUESSED_SIGMA_M]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 from scipy.spatial import KDTree
+from shapely.geometry.base import BaseGeometry
 
 from ...schemas.arrays import Array
 from ..geometry.lens import inset_px
-from ..geometry.terrain import Terrain
 from ..site.load import MAX_REACH
 from ..survey import Survey
 from .footprints import EDGE_PX, outlines_xy
@@ -36,7 +36,7 @@ def sample_spacing_m(survey: Survey) -> float:
     return height_m * min(lens.width_px, lens.height_px) / lens.fx_px / _SAMPLES_A_SIDE
 
 
-def sample_region(survey: Survey, region: shapely.Geometry, spacing_m: float, edge: bool) -> Array:
+def sample_region(survey: Survey, region: BaseGeometry, spacing_m: float, edge: bool) -> Array:
     """Lattice points in the part of `region` near the flight; with `edge`, its outline too."""
     if region.is_empty:
         return np.empty((0, 3))
@@ -63,11 +63,11 @@ def sights_of(survey: Survey, points_xyz: Array, frames: Sequence[int]) -> Itera
     if not len(points_xyz) or not len(frames):
         return
     terrain, tree = survey.terrain, KDTree(points_xyz[:, :2], balanced_tree=False)
-    normals, skyline = terrain.normals_xyz(points_xyz), _skyline(terrain, points_xyz)
+    normals, steepest = terrain.normals_xyz(points_xyz), terrain.steepest_near(points_xyz)
     outlines = outlines_xy(survey, frames, 2)
     middles = outlines.mean(axis=1)
     radii_m = 1.05 * np.linalg.norm(outlines - middles[:, None], axis=-1).max(axis=1)
-    for n in np.flatnonzero(tree.query(middles)[0] < radii_m):
+    for n in np.flatnonzero(tree.query(middles)[0] < radii_m).tolist():
         camera = survey.cameras[frames[n]]
         near = np.array(tree.query_ball_point(middles[n], radii_m[n]), np.int32)
         pixels = camera.to_pixels(points_xyz[near])
@@ -76,10 +76,10 @@ def sights_of(survey: Survey, points_xyz: Array, frames: Sequence[int]) -> Itera
         gsd_m = camera.gsd_m(points_xyz[near], normals[near])
         back = camera.centre_xyz - points_xyz[near]
         clear, level_m = np.isfinite(gsd_m), np.hypot(back[:, 0], back[:, 1])
-        # Only a ray that is lower than the ground around a point can be blocked.
-        low = np.flatnonzero(back[:, 2] < 1.5 * skyline[near] * level_m)
+        # Only a ray that rises more gently than the ground around a point can be blocked.
+        low = np.flatnonzero(back[:, 2] < steepest[near] * level_m)
         if len(low):
-            path = points_xyz[near[low]] + np.geomspace(0.02, 0.8, 14)[:, None, None] * back[low]
+            path = points_xyz[near[low]] + np.geomspace(0.02, 0.8, 24)[:, None, None] * back[low]
             clear[low] &= (terrain.height_m(path) < path[..., 2] + _BUMP_M).all(axis=0)
         if clear.any():
             yield Sight(frames[n], near, pixels.astype(np.float32), gsd_m.astype(np.float32)).only(
@@ -95,17 +95,3 @@ def inspections_of(survey: Survey, points_xyz: Array) -> Iterator[Sight]:
         yield sight.only(
             inside & (inset_px(survey.cameras[sight.frame].lens, sight.pixels) > EDGE_PX - 1)
         )
-
-
-def _skyline(terrain: Terrain, points_xyz: Array) -> Array:
-    """About the steepest rise from each point to the ground around it."""
-    steepest = np.zeros(len(points_xyz))
-    for turn, radius_m in enumerate((0.7, 1.5, 3.0, 6.0)):
-        for angle_rad in (np.arange(6) + turn / 2) * np.pi / 3:
-            around_xy = points_xyz[:, :2] + radius_m * np.array(
-                [np.cos(angle_rad), np.sin(angle_rad)]
-            )
-            steepest = np.maximum(
-                steepest, (terrain.height_m(around_xy) - points_xyz[:, 2]) / radius_m
-            )
-    return steepest

@@ -22,10 +22,10 @@ def windows_around(lens: Lens, pixels: Array, pad_px: float) -> list[Window]:
     for low, high in zip(lows, highs, strict=True):
         cv2.rectangle(needed, low, high, 1, cv2.FILLED)
     windows = []
-    for rows in runs(needed.any(axis=1)):
+    for rows in runs(needed.max(axis=1) > 0):
         bands = -(-(rows.stop - rows.start) // _BAND_BLOCKS)
         for band in np.array_split(np.arange(rows.start, rows.stop), bands):
-            for columns in runs(needed[band].any(axis=0)):
+            for columns in runs(needed[band].max(axis=0) > 0):
                 used = band[needed[band, columns].any(axis=1)]
                 box = np.array([columns.start, used[0], columns.stop, used[-1] + 1]) * _BLOCK_PX
                 windows.append(Window(*np.minimum(box, np.tile(size, 2)).tolist()))

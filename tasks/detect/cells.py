@@ -8,11 +8,12 @@ import numpy as np
 
 from ...schemas.arrays import Array
 from ...schemas.looks import Window
-from .detector import CELL_PX, FLOOR
-from .tiles import cut_tiles
+from ..models.weights_file import CELL_PX
+from .detector import FLOOR, Box
+from .tiles import Tiling
 
 FLOOR_LOGIT = math.log(FLOOR / (1 - FLOOR))
-_TILE_PX, _HALO_PX, _STEP_PX = 1536, 32, 64
+_TILING = Tiling((1536, 1536), halo_px=32, step_px=64)
 
 # From N x H x W x 3 pixels: flat indices into N x H/4 x W/4 x 16, and the logits there,
 # of the few that exceed FLOOR_LOGIT.
@@ -24,8 +25,8 @@ class CellDetector:
     engine: Engine
     batch_tiles: int
 
-    def mark(self, rgb: Array, window: Window, probability: Array) -> None:
-        tiles = list(cut_tiles(rgb, window, _TILE_PX, _HALO_PX, _STEP_PX))
+    def mark(self, rgb: Array, window: Window, probability: Array) -> list[Box]:
+        tiles = list(_TILING.cut(rgb, window))
         for start in range(0, len(tiles), self.batch_tiles):
             batch = tiles[start : start + self.batch_tiles]
             pixels = np.stack([tile.pixels for tile in batch])
@@ -38,3 +39,4 @@ class CellDetector:
             for number, tile in enumerate(batch):
                 own = which == number
                 tile.write(rows[own], columns[own], values[own], probability)
+        return []

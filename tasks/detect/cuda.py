@@ -3,8 +3,8 @@
 import torch
 
 from ...schemas.arrays import Array
+from ..models.cracknet import CrackNet
 from .cells import FLOOR_LOGIT
-from .network import CrackNet
 
 
 class TorchEngine:

@@ -12,6 +12,12 @@ cv2.utils.logging.setLogLevel(
 )  # it warns of each unknown TIFF tag
 
 
+def is_photo(path: str) -> bool:
+    """By name. Hidden files, and what macOS and network drives leave behind, are not."""
+    hidden = any(part.startswith((".", "__MACOSX", "@eaDir")) for part in path.split("/"))
+    return path.lower().endswith((".jpg", ".jpeg", ".tif", ".tiff", ".png")) and not hidden
+
+
 def decode_rgb(data: bytes) -> Array:
     if data.startswith(b"\xff\xd8"):
         try:

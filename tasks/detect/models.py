@@ -3,38 +3,67 @@
 import threading
 from functools import lru_cache
 from hashlib import sha256
-from pathlib import Path
 
 from ...infra import storage
 from ...infra.devices import cuda_devices
+from ..models.weights_file import SHIPPED, read_spec
 from .cells import CellDetector
 from .detector import Detector
 
-SHIPPED = Path(__file__).parent / "weights" / "cracknet.safetensors"
 _LOADING = threading.Lock()
 
 
 def model_digest(url: str | None) -> str:
-    return sha256(storage.read_bytes(url or str(SHIPPED))).hexdigest()[:16]
+    """Also refuses a file that is no model, before any worker is started."""
+    data = storage.read_bytes(url or str(SHIPPED))
+    if url and not _is_onnx(url):
+        read_spec(data, url)
+    return sha256(data).hexdigest()[:16]
 
 
 def load_detector(url: str | None, digest: str, gpu: int = 0) -> Detector:
     """Loaded once a process. The digest keeps a long-lived worker from using a replaced file."""
     with _LOADING:
-        return _load(url or str(SHIPPED), digest, gpu)
+        return _load(url, digest, gpu)
+
+
+def device_name(url: str | None) -> str:
+    return "cuda" if cuda_devices() and not _is_onnx(url or "") else "cpu"
+
+
+def _is_onnx(url: str) -> bool:
+    return url.lower().endswith(".onnx")
+
+
+def _on_cpu(onnx: bytes) -> Detector:
+    from .cpu import CpuGraph
+
+    return CellDetector(CpuGraph(onnx).sparse_logits, batch_tiles=1)
 
 
 @lru_cache(maxsize=2)
-def _load(url: str, digest: str, gpu: int) -> Detector:
-    if count := cuda_devices():
-        import torch
+def _load(url: str | None, digest: str, gpu: int) -> Detector:
+    """Imports wait until here, so that the shipped model on a CPU never loads torch."""
+    gpus = cuda_devices()
+    if url is None and not gpus:
+        return _on_cpu(SHIPPED.with_suffix(".onnx").read_bytes())
+    data = storage.read_bytes(url := url or str(SHIPPED))
+    if _is_onnx(url):
+        from .onnx_models import onnx_detector
 
-        from .checkpoint import load_network
-        from .cuda import TorchEngine
+        return onnx_detector(data, url)
 
-        engine = TorchEngine(load_network(Path(url)), torch.device("cuda", gpu % count))
-        return CellDetector(engine.sparse_logits, batch_tiles=8)
-    from .cpu import CpuGraph
+    import torch
 
-    graph = CpuGraph(storage.read_bytes(url.removesuffix(".safetensors") + ".onnx"))
-    return CellDetector(graph.sparse_logits, batch_tiles=1)
+    from ..models.checkpoint import load_network, onnx_bytes
+    from ..models.cracknet import CrackNet
+    from .cuda import TorchEngine
+    from .torch_models import torch_detector
+
+    network, spec, _ = load_network(data, url)
+    device = torch.device("cuda", gpu % gpus) if gpus else torch.device("cpu")
+    if not isinstance(network, CrackNet) or spec.scale != 1:
+        return torch_detector(network, spec, device)
+    if gpus:
+        return CellDetector(TorchEngine(network, device).sparse_logits, batch_tiles=8)
+    return _on_cpu(onnx_bytes(network))

@@ -6,10 +6,11 @@ import numpy as np
 from ...schemas.arrays import Array
 from .thumbnail import Thumbnail
 
-_PATCH_PX, _SPAN_PX, _GRID = 96, 12, 6
+_PATCH_PX, _SPAN_PX, _GRID = 96, 12, 5
 _EDGE_LEVELS = 14  # grey levels across the span that count as an edge, not as noise
 # An edge blurred by sigma s rises by about 0.8 / s of its height in two pixels.
-_SHARP_SHARE = 0.33
+_SHARP_SHARE = 0.29
+_GRAIN_LEVELS = 0.6  # concrete in focus shows more, between 2 and 5 px
 
 
 def quality_fault(rgb: Array, thumbnail: Thumbnail) -> str | None:
@@ -18,36 +19,46 @@ def quality_fault(rgb: Array, thumbnail: Thumbnail) -> str | None:
         return "the frame is black"
     if darkest > 250:
         return "the frame is burnt out"
-    if np.ptp(thumbnail.grey) < 4:
-        return "the frame is blank"
-    if sharpness(rgb, thumbnail) < _SHARP_SHARE:
+    if min(rgb.shape[:2]) < 2 * _PATCH_PX:
+        return None
+    patches = np.stack([_patch(rgb, centre) for centre in _busiest_points(thumbnail)])
+    sharpness = _edge_sharpness(patches)
+    # With no edge at all it is either far out of focus, or calm water, which has a colour.
+    if sharpness < _SHARP_SHARE or (
+        sharpness == np.inf and _is_grey(rgb) and not _has_grain(patches)
+    ):
         return "the frame is blurred"
     return None
 
 
-def sharpness(rgb: Array, thumbnail: Thumbnail) -> float:
-    """The share of their height that the crispest edges gain in two pixels, the worst way.
+def _is_grey(rgb: Array) -> bool:
+    colour = np.median(rgb[::64, ::64], axis=(0, 1))
+    return bool(np.ptp(colour) < 0.2 * colour.max())
 
-    Only edges are judged, so smooth water or plain concrete is not mistaken for blur.
-    """
-    if min(rgb.shape[:2]) < 2 * _PATCH_PX:
-        return 1.0
-    patches = np.stack([_patch(rgb, centre) for centre in _busiest_points(thumbnail)])
-    worst = 1.0
+
+def _has_grain(patches: Array) -> bool:
+    bands = [cv2.GaussianBlur(p, (0, 0), 1.3) - cv2.GaussianBlur(p, (0, 0), 5) for p in patches]
+    return bool(np.median(np.std(bands, axis=(1, 2))) > _GRAIN_LEVELS)
+
+
+def _edge_sharpness(patches: Array) -> float:
+    """The share of their height that the strongest edges gain in two pixels, the worst way."""
+    worst = np.inf
     for down, right in ((0, 1), (1, 0), (1, 1), (1, -1)):
         far = _SPAN_PX // 2 if not (down and right) else _SPAN_PX // 3
         fine, coarse = (_largest_rise(patches, down * n, right * n) for n in (1, far))
-        shares = (fine / np.maximum(coarse, 1) / np.hypot(down, right))[coarse > _EDGE_LEVELS]
-        if len(shares) >= 4:
-            worst = min(worst, float(np.quantile(shares, 0.8)))
+        if (height := np.quantile(coarse, 0.9)) > _EDGE_LEVELS:
+            worst = min(worst, float(np.quantile(fine, 0.9) / height / np.hypot(down, right)))
     return worst
 
 
 def _busiest_points(thumbnail: Thumbnail) -> Array:
-    detail = np.abs(cv2.Laplacian(thumbnail.grey, cv2.CV_16S))
-    tall, wide = (max(1, side // _GRID) for side in detail.shape)
+    """In each part of the photo, its strongest upright detail and its strongest level one."""
+    details = [np.abs(cv2.Sobel(thumbnail.grey, cv2.CV_16S, *order)) for order in ((2, 0), (0, 2))]
+    tall, wide = (max(1, side // _GRID) for side in thumbnail.grey.shape)
     points = [
         np.add(cv2.minMaxLoc(detail[top : top + tall, left : left + wide])[3], (left, top))
+        for detail in details
         for top in range(0, detail.shape[0] - tall + 1, tall)
         for left in range(0, detail.shape[1] - wide + 1, wide)
     ]

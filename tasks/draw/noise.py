@@ -43,7 +43,7 @@ def wandering_line(
     rng: np.random.Generator, count: int, heading_rad: float, turns: dict[float, float]
 ) -> Array:
     """`count` points from the origin, a unit apart. `turns` maps a period to a swing in radians."""
-    heading = np.full(count, heading_rad)
+    heading = np.full(count, float(heading_rad))
     for period, swing_rad in turns.items():
         heading += swing_rad * wobble(rng, count, period)
     return np.cumsum(np.column_stack([np.cos(heading), np.sin(heading)]), axis=0)

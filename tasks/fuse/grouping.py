@@ -18,7 +18,7 @@ _END_VERTICES = 14
 def group_pieces(pieces: list[Piece]) -> list[list[Piece]]:
     if not pieces:
         return []
-    lines = np.array([shapely.LineString(piece.line_xyz[:, :2]) for piece in pieces])
+    lines = [shapely.LineString(piece.line_xyz[:, :2]) for piece in pieces]
     reach_m = np.array([max(2 * piece.slack_m, gap_limit_m(piece)) for piece in pieces])
     near = shapely.STRtree(lines).query(lines, "dwithin", reach_m)
     links = [

@@ -22,7 +22,7 @@ def merge_pieces(pieces: list[Piece]) -> list[Array]:
             [0 if o.blob == piece.blob else tolerance_m(o, piece) for o in owners],
             [len(branch) for branch in branches],
         )
-        apart_m, nearest = KDTree(kept[:, :2]).query(line[:, :2])
+        apart_m, nearest = map(np.asarray, KDTree(kept[:, :2]).query(line[:, :2]))
         for run in runs(apart_m >= limits_m[nearest]):
             if run.stop - run.start < 3:
                 continue
@@ -52,7 +52,7 @@ def _averaged(pieces: list[Piece]) -> list[Array]:
         line = piece.line_xyz
         normals = unit_normals(line[:, :2], 4)
         pull_m, votes = np.zeros(len(line)), np.ones(len(line))
-        for n in sorted(boxes.query(box, "dwithin", 2 * piece.slack_m)):
+        for n in sorted(boxes.query(box, "dwithin", 2 * piece.slack_m).tolist()):
             if pieces[n].frame != piece.frame:
                 apart_m, nearest = trees[n].query(line[:, :2])
                 same = apart_m < tolerance_m(piece, pieces[n])

@@ -5,6 +5,7 @@ import shapely
 from pyproj import CRS, Proj
 from pyproj.crs import ProjectedCRS
 from pyproj.crs.coordinate_operation import TransverseMercatorConversion
+from shapely.geometry.base import BaseGeometry
 
 from ...schemas.arrays import Array
 
@@ -29,10 +30,10 @@ class SiteGrid:
         x, y = points_xy[:, 0].tolist(), points_xy[:, 1].tolist()
         return np.column_stack(self._proj(x, y, inverse=True))
 
-    def shape_to_xy(self, shape: shapely.Geometry) -> shapely.Geometry:
+    def shape_to_xy(self, shape: BaseGeometry) -> BaseGeometry:
         return shapely.transform(shape, self.to_xy)
 
-    def shape_to_lonlat(self, shape: shapely.Geometry) -> shapely.Geometry:
+    def shape_to_lonlat(self, shape: BaseGeometry) -> BaseGeometry:
         return shapely.transform(shape, self.to_lonlat)
 
     def true_north_deg(self, lonlat: Array) -> Array:

@@ -1,5 +1,7 @@
 """The ground as a grid of heights, each with its uncertainty."""
 
+from functools import cached_property
+
 import numpy as np
 import xarray as xr
 from scipy import ndimage
@@ -60,6 +62,22 @@ class Terrain:
         fall = [self.height_m(xy - d) - self.height_m(xy + d) for d in np.eye(2) * step_m]
         normals = np.column_stack([*fall, np.full(len(xy), 2 * step_m)])
         return normals / np.linalg.norm(normals, axis=1, keepdims=True)
+
+    def steepest_near(self, points_xy: Array) -> Array:
+        """No slope within about 10 m of each point is steeper than this."""
+        slopes = self._steepest
+        x, y = (xr.DataArray(points_xy[:, axis]) for axis in (0, 1))
+        return slopes.sel(x=x, y=y, method="nearest").values
+
+    @cached_property
+    def _steepest(self) -> xr.DataArray:
+        stride = max(1, int(0.25 / self.cell_m))
+        heights = self.grid["height_m"][::stride, ::stride]
+        rises = [heights.diff(axis).pad({axis: (0, 1)}, "edge").values for axis in ("x", "y")]
+        slopes = heights.copy(data=np.hypot(*rises) / (stride * self.cell_m))
+        block = max(1, round(4 / (stride * self.cell_m)))
+        blocks = slopes.coarsen(x=block, y=block, boundary="pad").reduce(np.nanmax)
+        return blocks.copy(data=ndimage.maximum_filter(blocks.values, 5))
 
     def land(self, origins_xyz: Array, rays_xyz: Array) -> Array:
         origins = np.broadcast_to(origins_xyz, rays_xyz.shape)

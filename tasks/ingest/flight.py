@@ -15,6 +15,7 @@ from ...infra.progress import progress_bar
 from ...schemas.errors import InputError, PhotoError
 from ...schemas.frames import Frame, StoredFile
 from ...schemas.settings import Settings
+from ..detect.decode import is_photo
 from ..geometry.datum import parse_crs
 from ..geometry.grid import SiteGrid
 from .header import read_header
@@ -22,7 +23,6 @@ from .pos_table import pos_poses
 from .tag_lens import tag_lens
 from .tag_pose import tag_lonlat, tag_pose
 
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".tif", ".tiff", ".png")
 MAX_FLIGHT_RADIUS_M = 50_000
 
 
@@ -46,12 +46,7 @@ class _Read:
 
 
 def list_photos(url: str) -> list[StoredFile]:
-    photos = [
-        file
-        for file in storage.list_files(url)
-        if file.path.lower().endswith(PHOTO_SUFFIXES)
-        and not any(part.startswith((".", "__MACOSX", "@eaDir")) for part in file.path.split("/"))
-    ]
+    photos = [file for file in storage.list_files(url) if is_photo(file.path)]
     if not photos:
         raise InputError(f"{url} holds no photos (JPEG, TIFF or PNG).")
     return photos

@@ -1,6 +1,7 @@
 """Pose from DJI's XMP, or failing that from EXIF."""
 
 import math
+from dataclasses import replace
 
 from ...schemas.errors import PhotoError
 from ...schemas.frames import Gnss, Pose
@@ -35,7 +36,11 @@ def tag_pose(header: Header) -> Pose:
         # A first guess only: the photo is rejected unless tie points bear it out.
         heading_deg = header.number("FlightYawDegree", "GPSImgDirection") or 0.0
         return Pose(*lonlat, height_m, heading_deg, -90.0, 0.0, source, _gnss(header), "unknown")
-    return Pose(*lonlat, height_m, yaw, pitch, roll or 0.0, source, _gnss(header), "gimbal")
+    pose = Pose(*lonlat, height_m, yaw, pitch, roll or 0.0, source, _gnss(header), "gimbal")
+    # A laser can report status Normal and a distance of 0.
+    above_m = (header.number("LRFTargetDistance") or 0) * math.sin(math.radians(-pitch))
+    ranged = header.text("LRFStatus") == "Normal" and above_m > 0.5
+    return replace(pose, above_ground_m=above_m) if ranged else pose
 
 
 def _gnss(header: Header) -> Gnss:

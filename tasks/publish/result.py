@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from ...infra.geoparquet import encode_layer
 from ...schemas.layers import COVERAGE, CRACKS, FRAMES, OBSERVATIONS, Layer
-from ...schemas.results import Manifest, RunSummary
+from ...schemas.results import Manifest, RunSummary, StageClock
 from ..cover.coverage import Patch
 from ..fuse.cracks import Crack
 from ..hazard.grade import Grade
@@ -22,7 +22,7 @@ def build_result(
     survey: Survey,
     graded: list[tuple[Crack, Grade]],
     patches: list[Patch],
-    timings_s: dict[str, float],
+    clock: StageClock,
 ) -> tuple[Manifest, dict[str, bytes]]:
     ids = crack_ids(identity.flight, survey, [crack for crack, _ in graded])
     cracks, observations = [], []
@@ -52,12 +52,13 @@ def build_result(
     manifest = Manifest(
         summary=summary,
         source=survey.flight.url,
+        started_at=clock.started_at,
         finished_at=datetime.now(UTC),
         settings=survey.settings.model_dump(mode="json"),
         inputs=identity.inputs,
         datum=f"poses in {pose_crs}" if pose_crs else "poses and site files share one modern datum",
         versions={name: version(name) for name in _LIBRARIES},
-        timings_s={stage: round(seconds, 3) for stage, seconds in timings_s.items()},
+        timings_s={stage: round(seconds, 3) for stage, seconds in clock.seconds.items()},
         photos_read=len({*survey.features, *survey.windows, *survey.rejected}),
     )
     layers = (CRACKS, cracks), (OBSERVATIONS, observations), (FRAMES, frames), (COVERAGE, coverage)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from ...schemas.arrays import Array
 from ...schemas.frames import Frame
@@ -29,7 +30,7 @@ def crack_ids(flight: str, survey: Survey, cracks: list[Crack]) -> list[str]:
     ]
 
 
-def _lines_lonlat(survey: Survey, lines_xyz: list[Array]) -> shapely.Geometry:
+def _lines_lonlat(survey: Survey, lines_xyz: list[Array]) -> BaseGeometry:
     lines = shapely.simplify([shapely.LineString(line[:, :2]) for line in lines_xyz], _SIMPLIFY_M)
     return survey.grid.shape_to_lonlat(shapely.MultiLineString(list(lines)))
 
@@ -82,8 +83,9 @@ def frame_rows(survey: Survey) -> list[Row]:
     angles_deg = to_gimbal(np.array([camera.camera_to_xyz for camera in survey.cameras]))
     angles_deg[:, 0] = wrap_deg(angles_deg[:, 0] - survey.grid.true_north_deg(lonlat))
     refined = np.column_stack([lonlat, centres[:, 2], angles_deg])
-    footprints = shapely.polygons(outlines_xy(survey, range(len(centres)), 8))
-    footprints = np.where(shapely.is_valid(footprints), footprints, shapely.convex_hull(footprints))
+    footprints = np.asarray(shapely.polygons(outlines_xy(survey, range(len(centres)), 8)))
+    crossed = ~shapely.is_valid(footprints)
+    footprints[crossed] = shapely.convex_hull(footprints[crossed])
     footprints = shapely.transform(footprints, survey.grid.to_lonlat)
 
     rows = [_as_read(frame) for frame in survey.flight.frames if frame.excluded]

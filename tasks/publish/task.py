@@ -1,7 +1,7 @@
 from ...infra.stages import stage
 from ...infra.store import Store
 from ...schemas.batch import Batch
-from ...schemas.results import RunSummary
+from ...schemas.results import RunSummary, StageClock
 from ..cover.coverage import Patch
 from ..fuse.cracks import Crack
 from ..hazard.grade import Grade
@@ -18,9 +18,9 @@ def keep_result(
     survey: Survey,
     graded: Batch[tuple[Crack, Grade]],
     patches: Batch[Patch],
-    timings_s: dict[str, float],
+    clock: StageClock,
 ) -> RunSummary:
-    manifest, layers = build_result(identity, survey, graded.items, patches.items, timings_s)
+    manifest, layers = build_result(identity, survey, graded.items, patches.items, clock)
     store.keep(manifest, layers)
     return manifest.summary
 

@@ -145,7 +145,7 @@ def _dsm(spec: FlightSpec, canal: Canal) -> bytes:
     transform = Affine(spec.dsm_cell_m, 0, x.min(), 0, -spec.dsm_cell_m, y.max())
     shape = tuple(int(np.ptp(values) / spec.dsm_cell_m) + 1 for values in (y, x))
     rows, columns = np.indices(shape).reshape(2, -1) + 0.5
-    lonlat = np.column_stack(transformer.transform(*(transform * (columns, rows))))
+    lonlat = np.column_stack(transformer.transform(*(transform @ (columns, rows))))
     chainage_m, offset_m = canal.to_places_m(canal.grid.to_xy(lonlat)).T
     wrong_m = (
         spec.dsm_error_m
@@ -160,6 +160,6 @@ def _dsm(spec: FlightSpec, canal: Canal) -> bytes:
             "compress": "deflate",
             "predictor": 3,
         }
-        with file.open("GTiff", *shape[::-1], 1, dtype="float32", **profile) as dataset:
+        with file.open("GTiff", shape[1], shape[0], 1, dtype="float32", **profile) as dataset:
             dataset.write(heights, 1)
         return file.read()

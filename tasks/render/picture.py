@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from shapely.geometry.base import BaseGeometry
 
 from ...infra import storage
 from ...infra.store import Store
@@ -30,7 +31,7 @@ def draw_picture(spec: FlightSpec, flight: RenderedFlight, store: Store, metrics
     left, right = np.ravel(figure.subfigures(1, 2, width_ratios=(1.25, 1)))  # pyright: ignore[reportCallIssue, reportArgumentType]
     axes = left.add_subplot(aspect="equal", xlabel="Chainage (m)", ylabel="Offset (m)")
 
-    def on_map(shape: shapely.Geometry) -> np.ndarray:
+    def on_map(shape: BaseGeometry) -> np.ndarray:
         return canal.to_places_m(canal.grid.to_xy(shapely.get_coordinates(shape))).T
 
     for shape, status in zip(coverage.geometry, coverage["status"], strict=True):

@@ -3,6 +3,7 @@
 import numpy as np
 import shapely
 from pyproj import CRS, Geod
+from shapely.geometry.base import BaseGeometry
 
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
@@ -38,9 +39,7 @@ class Centerline:
         return float(self._start_m[segment] + share * self._length_m[segment]), float(offset_m)
 
 
-def read_centerline(
-    url: str, grid: SiteGrid, flown: shapely.Geometry, crs: CRS | None
-) -> Centerline:
+def read_centerline(url: str, grid: SiteGrid, flown: BaseGeometry, crs: CRS | None) -> Centerline:
     """Pieces are joined end to end, in the direction of the file's first."""
     pieces = [line for line in parts_of(read_vectors(url, crs)["geometry"], 1) if line.length > 0]
     if not pieces:

@@ -47,10 +47,8 @@ def read_dsm(url: str, grid: SiteGrid, bounds_xy: Array, pose_crs: CRS | None) -
         crs = CRS.from_wkt(dataset.crs.to_wkt())
         site_crs = grid.crs_on(datum_for(crs, pose_crs, f"The DSM {url}"))
         to_dsm = Transformer.from_crs(site_crs, horizontal(crs), always_xy=True)
-        x, y = to_dsm.transform(
-            *np.array(np.meshgrid(bounds_xy[::2], bounds_xy[1::2])).reshape(2, 4)
-        )
-        columns, rows = ~dataset.transform * (x, y)
+        x, y = to_dsm.transform(bounds_xy[[0, 2, 0, 2]], bounds_xy[[1, 1, 3, 3]])
+        columns, rows = ~dataset.transform @ (x, y)
         elsewhere = InputError(f"The DSM {url} has no heights under this flight.")
         if not np.isfinite([columns, rows]).all():
             raise elsewhere
@@ -59,7 +57,7 @@ def read_dsm(url: str, grid: SiteGrid, bounds_xy: Array, pose_crs: CRS | None) -
         cell_m = float(heights["x"][1] - heights["x"][0])
         spans = [(int(v.min()) - 2, int(v.max()) + 4) for v in (rows, columns)]
         try:
-            window = Window.from_slices(*spans, boundless=True).intersection(
+            window = Window.from_slices(spans[0], spans[1], boundless=True).intersection(
                 Window.from_slices((0, dataset.height), (0, dataset.width))
             )
         except WindowError:
@@ -77,9 +75,9 @@ def read_dsm(url: str, grid: SiteGrid, bounds_xy: Array, pose_crs: CRS | None) -
         reproject(
             source_m,
             heights.values,
-            src_transform=dataset.window_transform(window) * scale,
+            src_transform=dataset.window_transform(window) @ scale,
             src_crs=horizontal(crs).to_wkt(),
-            dst_transform=Affine.translation(*corner_xy) * Affine.scale(cell_m),
+            dst_transform=Affine.translation(*corner_xy) @ Affine.scale(cell_m),
             dst_crs=site_crs.to_wkt(),
             src_nodata=np.nan,
             dst_nodata=np.nan,

@@ -11,6 +11,7 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import CRS
 from shapely.errors import ShapelyError
+from shapely.geometry.base import BaseGeometry
 
 from ...infra import storage
 from ...schemas.errors import InputError
@@ -35,7 +36,7 @@ def read_vectors(url: str, pose_crs: CRS | None, crs: CRS | None = None) -> pd.D
                 )
             source = crs
         transformer = to_lonlat(source, pose_crs, url)
-        lonlat = shapely.transform(shapes, transformer.transform, interleaved=False)  # pyright: ignore[reportArgumentType]
+        lonlat = shapely.transform(shapes, transformer.transform, interleaved=False)  # pyright: ignore[reportArgumentType, reportCallIssue]
         frames.append(pd.DataFrame(layer.drop(columns=layer.geometry.name)).assign(geometry=lonlat))
     if not frames:
         raise InputError(f"{url} holds no geometry.")
@@ -60,13 +61,13 @@ def _read_layers(url: str) -> list[gpd.GeoDataFrame]:
             raise InputError(f"{url} is not a vector file that GDAL can read.") from error
 
 
-def parts_of(shapes: object, dimensions: int) -> list[shapely.Geometry]:
+def parts_of(shapes: object, dimensions: int) -> list[BaseGeometry]:
     """The single points (0), lines (1) or polygons (2) among any shapes or collections."""
     parts = shapely.get_parts(shapely.get_parts(np.asarray(shapes, object).ravel()))
     return parts[(shapely.get_dimensions(parts) == dimensions) & ~shapely.is_empty(parts)].tolist()
 
 
-def read_area(url: str, pose_crs: CRS | None) -> shapely.Geometry:
+def read_area(url: str, pose_crs: CRS | None) -> BaseGeometry:
     shapes = read_vectors(url, pose_crs)["geometry"]
     # CAD exports draw an outline as a closed line.
     polygons = parts_of(shapes, 2) or [shapely.build_area(shapely.union_all(parts_of(shapes, 1)))]

@@ -42,7 +42,9 @@ def _svg(figure: Figure) -> str:
 def _histogram(outcome: Outcome) -> Figure:
     figure = Figure((4.8, 3.3), layout="constrained")
     axes, errors_m = figure.add_subplot(), outcome.pairs.error_m
-    axes.hist(errors_m, 12, (0, max(errors_m.max(initial=0), 0.01)), color=_BLUE, edgecolor="white")
+    axes.hist(
+        errors_m, 12, range=(0, max(errors_m.max(initial=0), 0.01)), color=_BLUE, edgecolor="white"
+    )
     axes.set(xlabel="Point error (m)", ylabel="Checkpoints")
     axes.locator_params(axis="y", integer=True)
     return figure

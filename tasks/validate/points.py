@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import shapely
 from pyproj import CRS
+from shapely.geometry.base import BaseGeometry
 
 from ...infra import storage
 from ...infra.store import Store
@@ -112,7 +113,7 @@ def _read_file(url: str, crs: CRS | None, pose_crs: CRS | None) -> _Source:
     return _Source(url, [name or str(n) for n, name in enumerate(ids, 1)], readings)
 
 
-def _centre(shape: shapely.Geometry) -> Array:
+def _centre(shape: BaseGeometry) -> Array:
     """A line's length-weighted centre, as in the cracks layer. Degrees would weight it wrongly."""
     if isinstance(shape, shapely.Point):
         return np.array([shape.x, shape.y])

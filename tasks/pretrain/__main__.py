@@ -1,4 +1,4 @@
-"""Train the shipped model: `python -m canalscan.tasks.train DATA OUT.safetensors`."""
+"""Train the shipped model: `python -m canalscan.tasks.pretrain DATA OUT.safetensors`."""
 
 import argparse
 from pathlib import Path
@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from rich.progress import Progress
 
-from ..detect.checkpoint import save_network
-from ..detect.network import CrackNet
+from ...schemas.models import ModelSpec
+from ..models.checkpoint import network_bytes, onnx_bytes
+from ..models.cracknet import CrackNet
 from .compose import compose_example
 from .fit import fit
 from .photos import load_photos
@@ -36,7 +37,11 @@ def main() -> None:
             options.steps,
             lambda loss: progress.update(bar, advance=1, description=f"Loss {loss:.3f}"),
         )
-    save_network(network, options.out, {"steps": options.steps, "seed": options.seed})
+    spec = ModelSpec(
+        architecture="cracknet", training={"steps": options.steps, "seed": options.seed}
+    )
+    options.out.write_bytes(network_bytes(network, spec))
+    options.out.with_suffix(".onnx").write_bytes(onnx_bytes(network))
 
 
 if __name__ == "__main__":

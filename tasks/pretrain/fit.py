@@ -1,4 +1,4 @@
-"""The training loop."""
+"""Training on an endless supply of drawn examples."""
 
 from collections.abc import Callable
 
@@ -8,14 +8,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...schemas.arrays import Array
-from ..detect.detector import CELL_PX
-from ..detect.network import CrackNet
+from ..models.base import dice_loss
+from ..models.cracknet import CrackNet
+from ..models.weights_file import CELL_PX
+from ..train.trainer import Trainer, choose_device
 from .compose import CRACK_BIT, JOINT_BIT, UNSURE_BIT
 from .scene import SCENE_PX
 
 _CROP_PX = 192
 _BATCH = 10
 _POOL = 3000
+_LEARNING_RATE = 3e-3
 
 
 class _Pool:
@@ -54,12 +57,10 @@ def _loss(network: CrackNet, batch: Tensor, gain: Tensor) -> tuple[Tensor, Tenso
     cells = functional.pixel_unshuffle(bits, CELL_PX)
     crack, counted = ((cells & CRACK_BIT) > 0).float(), ((cells & UNSURE_BIT) == 0).float()
     joint = functional.max_pool2d(((bits & JOINT_BIT) > 0).float(), 2 * CELL_PX)
-    with torch.autocast(batch.device.type, torch.bfloat16):
-        crack_logits, joint_logits = network.logits(rgb)
+    crack_logits, joint_logits = network.cell_logits(rgb)
     entropy = functional.binary_cross_entropy_with_logits
     each = entropy(crack_logits.float(), crack, counted, reduction="none").mean((1, 2, 3))
-    found = crack_logits.float().sigmoid() * counted
-    dice = 1 - (2 * (found * crack).sum() + 50) / (found.sum() + crack.sum() + 50)
+    dice = dice_loss(crack_logits.float().sigmoid() * counted, crack)
     return 8 * each.mean() + dice + 0.5 * entropy(joint_logits.float(), joint), each.detach()
 
 
@@ -71,36 +72,18 @@ def fit(
     on_step: Callable[[float], None],
 ) -> None:
     """Train `network` in place on the examples that `draw` makes."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network.to(device, memory_format=torch.channels_last).train()  # pyright: ignore[reportCallIssue]
-    # Muon needs far fewer steps than Adam on the convolutions; it wants them as matrices.
-    kernels = [p for p in network.parameters() if p.ndim == 4 and p.shape[-1] == 3]
-    matrices = [p.detach().permute(0, 2, 3, 1).flatten(1) for p in kernels]
-    others = [p for p in network.parameters() if not any(p is k for k in kernels)]
-    optimisers = [
-        torch.optim.Muon(matrices, 3e-3, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, 3e-3, weight_decay=0.01, fused=True),
-    ]
-    schedules = [
-        torch.optim.lr_scheduler.LambdaLR(o, lambda n: min((n + 1) / 50, 1, 1.4 * (1 - n / steps)))
-        for o in optimisers
-    ]
+    trainer = Trainer(network, choose_device(None), steps, _LEARNING_RATE)
     pool = _Pool(rng, draw)
     for _ in range(steps):
         slots, batch = pool.batch()
-        gain = np.exp(
-            rng.normal(0, 0.15, (_BATCH, 1, 1, 1)) + rng.normal(0, 0.04, (_BATCH, 1, 1, 3))
+        exposure, tint = (
+            rng.normal(0, 0.15, (_BATCH, 1, 1, 1)),
+            rng.normal(0, 0.04, (_BATCH, 1, 1, 3)),
         )
-        loss, each = _loss(network, batch.to(device), torch.from_numpy(gain).float().to(device))
-        network.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        for matrix, kernel in zip(matrices, kernels, strict=True):
-            assert kernel.grad is not None
-            matrix.grad = kernel.grad.permute(0, 2, 3, 1).flatten(1)
-        for optimiser, schedule in zip(optimisers, schedules, strict=True):
-            optimiser.step()
-            schedule.step()
+        gain = torch.from_numpy(np.exp(exposure + tint)).float()
+        with trainer.autocast():
+            loss, each = _loss(network, batch.to(trainer.device), gain.to(trainer.device))
+        trainer.learn(loss)
         pool.losses[slots] = each.cpu().numpy()
         pool.refresh(2)
         on_step(loss.item())

@@ -5,9 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from .detector import CELL_PX
-
-DEFAULT_WIDTHS = (32, 48, 64, 96)
+from .base import Segmenter, crack_head
+from .weights_file import CELL_PX
 
 
 class _Conv(nn.Sequential):
@@ -24,7 +23,7 @@ class _Residual(nn.Sequential):
         return input + super().forward(input)
 
 
-class CrackNet(nn.Module):
+class CrackNet(Segmenter):
     """A U-Net that never works at full resolution.
 
     The stem packs each 4 x 4 cell of pixels into channels, and the head gives one crack logit
@@ -32,9 +31,9 @@ class CrackNet(nn.Module):
     The two coarse levels see far enough along a line to tell a straight joint from a crack.
     """
 
-    def __init__(self, widths: tuple[int, ...] = DEFAULT_WIDTHS) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        a, b, c, d = self.widths = widths
+        a, b, c, d = 32, 48, 64, 96
         self.down = nn.ModuleList(
             [
                 nn.Sequential(_Conv(3, a, CELL_PX, CELL_PX), _Conv(a, a)),
@@ -45,12 +44,10 @@ class CrackNet(nn.Module):
         )
         self.narrow = nn.ModuleList([_Conv(d, c, 1), _Conv(c, b, 1), _Conv(b, a, 1)])
         self.up = nn.ModuleList([_Conv(c, c), _Conv(b, b), _Conv(a, 16)])
-        self.crack = nn.Conv2d(16, CELL_PX**2, 1)
+        self.crack = crack_head(16, CELL_PX**2)
         self.joint = nn.Conv2d(b, 1, 1)  # a second task in training; nothing reads it afterwards
-        with torch.no_grad():
-            self.crack.get_parameter("bias").fill_(-4)  # cracks are rare
 
-    def logits(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
+    def cell_logits(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
         """From N x 3 x H x W values of 0 to 255: crack cells, and joints at an eighth the size."""
         x, skips = (rgb - 128) / 64, []
         for level in self.down:
@@ -62,10 +59,13 @@ class CrackNet(nn.Module):
             decoded.append(x)
         return self.crack(x), self.joint(decoded[1])
 
+    def logits(self, rgb: Tensor) -> Tensor:
+        return functional.pixel_shuffle(self.cell_logits(rgb)[0], CELL_PX)[:, 0]
+
     def forward(self, pixels: Tensor) -> Tensor:
         """From N x H x W x 3 uint8 to N x H/4 x W/4 x 16 crack logits."""
         rgb = pixels.permute(0, 3, 1, 2).to(self.crack.weight.dtype)
-        return self.logits(rgb)[0].permute(0, 2, 3, 1)
+        return self.cell_logits(rgb)[0].permute(0, 2, 3, 1)
 
     @torch.no_grad()
     def frozen(self) -> "CrackNet":

@@ -1,0 +1,16 @@
+"""Training on a user's own labels."""
+
+from prefect import flow
+
+from ..infra import storage
+from ..schemas.models import TrainSettings, TrainSummary
+from ..tasks.datasets.task import read_labels
+from ..tasks.train.task import fit
+
+
+@flow(name="canalscan-train", persist_result=False)
+def train(
+    data: str, out: str, settings: TrainSettings | None = None, resume: bool = False
+) -> TrainSummary:
+    """Train on the train split of `data`, and write the weights to `out`."""
+    return fit(read_labels(data), storage.absolute(out), settings or TrainSettings(), resume)

@@ -1,0 +1,97 @@
+"""Models, and the settings and results of training and scoring them."""
+
+from typing import Literal, get_args
+
+from pydantic import BaseModel, Field
+
+from .settings import Address, Section
+
+Architecture = Literal[
+    "cracknet",
+    "yolov5s",
+    "yolov5m",
+    "yolov5l",
+    "yolov5x",
+    "faster-rcnn",
+    "deeplab",
+    "unet",
+    "fcn",
+    "canny",
+]
+ARCHITECTURES: tuple[Architecture, ...] = get_args(Architecture)
+Backbone = Literal["xception", "resnet"]
+Split = Literal["train", "val", "test"]
+
+
+class ModelSpec(BaseModel):
+    """Stored in the weights file: all that is needed to build the network again."""
+
+    architecture: Architecture
+    classes: tuple[str, ...] = Field(default=("crack",), min_length=1, max_length=1000)
+    crack_classes: tuple[str, ...] | None = None  # the boxes that are traced; None: all
+    scale: float = Field(
+        default=1.0, ge=0.1, le=2
+    )  # pictures are resized by this before the network
+    backbone: Backbone = "xception"  # of deeplab
+    attention: bool = True  # of deeplab
+    training: dict[str, int | float | str] = {}
+
+    @property
+    def finds_boxes(self) -> bool:
+        return self.architecture.startswith(("yolo", "faster"))
+
+
+class TrainSettings(Section):
+    model: Address | None = None  # an architecture or a weights file; None: the shipped weights
+    steps: int = Field(default=2000, ge=1, le=10**7)
+    batch: int = Field(default=8, ge=2, le=1024)
+    crop_px: int = Field(default=256, ge=64, le=2048, multiple_of=32)
+    learning_rate: float | None = Field(default=None, gt=0, le=1)
+    seed: int = Field(default=0, ge=0)
+    scale: float | None = Field(default=None, ge=0.1, le=2)
+    backbone: Backbone = "xception"
+    attention: bool = True
+    pretrained: bool = False
+    crack_classes: tuple[str, ...] | None = None
+    device: Literal["cpu", "cuda"] | None = None
+
+
+class TrainSummary(BaseModel):
+    architecture: Architecture
+    device: str
+    images: int
+    steps: int
+    resumed_at: int
+    seconds: float
+    first_loss: float
+    last_loss: float
+
+
+class Score(BaseModel):
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class Evaluation(BaseModel):
+    """Pooled over all pixels or boxes. Mask figures are None for a set with boxes alone."""
+
+    split: str
+    images: int
+    box: Score
+    box_with_class: Score | None  # a box must also have the right class
+    pixel: Score | None
+    crack_iou: float | None
+    mean_iou: float | None
+    centreline: Score | None
+    false_centreline_px_per_mp: float | None
+    megapixels_per_s: float
+    device: str
+    size_mb: float
+
+
+class DetectSummary(BaseModel):
+    photos: int
+    photos_with_cracks: int
+    cracks: int
+    rejected: dict[str, str]

@@ -1,0 +1,45 @@
+"""The connected stretches of a probability map that count as cracks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ...schemas.arrays import Array
+
+# A blob is followed down to the lower probability, provided that it reaches the higher somewhere.
+_LOW, _HIGH = round(0.3 * 255), round(0.6 * 255)
+_BLOCK_PX = 8
+_MIN_LINE_PX = 10
+
+
+@dataclass(frozen=True)
+class Blob:
+    mask: Array
+    corner_px: Array  # column and row of the mask's first pixel
+
+
+def find_blobs(probability: Array) -> Iterator[Blob]:
+    """Cracks fill little of a photo, so pixels are labelled only inside the blocks that hold some."""
+    found = cv2.findNonZero(probability)
+    if found is None:
+        return
+    columns, rows = found.astype(int).reshape(-1, 2).T // _BLOCK_PX
+    blocks = np.zeros((rows.max() + 1, columns.max() + 1), np.uint8)
+    blocks[rows, columns] = 1
+    _, groups, boxes, _ = cv2.connectedComponentsWithStats(blocks)
+    for group, (left, top, wide, tall, _) in enumerate(boxes[1:].tolist(), 1):
+        own = groups[top : top + tall, left : left + wide] == group
+        left, top = left * _BLOCK_PX, top * _BLOCK_PX
+        part = probability[top : top + tall * _BLOCK_PX, left : left + wide * _BLOCK_PX]
+        if part.max() < _HIGH:
+            continue
+        own = own.repeat(_BLOCK_PX, 0).repeat(_BLOCK_PX, 1)[: part.shape[0], : part.shape[1]]
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(
+            (own & (part >= _LOW)).view(np.uint8)
+        )
+        for label in np.unique(labels[own & (part >= _HIGH)]):
+            x, y, w, h, _ = stats[label]
+            if max(w, h) >= _MIN_LINE_PX:
+                yield Blob(labels[y : y + h, x : x + w] == label, np.array([left + x, top + y]))

@@ -1,0 +1,30 @@
+"""Everything that is done with one photo's pixels."""
+
+import numpy as np
+
+from ...schemas.errors import PhotoError
+from ...schemas.looks import Look, Request
+from ..calibrate.features import find_features
+from .decode import decode_rgb
+from .detector import Detector
+from .quality import quality_fault
+from .thumbnail import make_thumbnail
+from .trace import trace_cracks
+
+
+def look_at(request: Request, data: bytes, detector: Detector) -> Look:
+    """One decode serves the quality check, tie points and detection."""
+    try:
+        rgb = decode_rgb(data)
+    except PhotoError as error:
+        return Look(request.frame, fault=str(error))
+    thumbnail = make_thumbnail(rgb)
+    features = find_features(thumbnail) if request.wants_features else None
+    if not request.windows:
+        return Look(request.frame, features=features)
+    if fault := quality_fault(rgb, thumbnail):
+        return Look(request.frame, features=features, fault=fault)
+    probability = np.zeros(rgb.shape[:2], np.uint8)
+    for window in request.windows:
+        detector.mark(rgb, window, probability)
+    return Look(request.frame, request.windows, trace_cracks(rgb, probability), features)

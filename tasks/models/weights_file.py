@@ -1,0 +1,22 @@
+"""Weights files, as far as they can be handled without importing torch."""
+
+import json
+from pathlib import Path
+
+from ...schemas.errors import InputError
+from ...schemas.models import ModelSpec
+
+SHIPPED = Path(__file__).parent / "weights" / "cracknet.safetensors"
+CELL_PX = 4  # the shipped network answers for a square of pixels of this side at once
+
+
+def read_spec(data: bytes, url: str) -> ModelSpec:
+    # The library reads metadata only from a local path, and this file may be in a bucket.
+    try:
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        return ModelSpec.model_validate_json(header["__metadata__"]["settings"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{url} is not a model. Give a .safetensors file from `canalscan train`, or an .onnx "
+            "file. PyTorch's .pt files can run code when opened, so export those to ONNX."
+        ) from error

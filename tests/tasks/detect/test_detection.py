@@ -1,0 +1,113 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+from canalscan.schemas.looks import Window
+from canalscan.tasks.detect.cells import CellDetector
+from canalscan.tasks.detect.cuda import TorchEngine
+from canalscan.tasks.detect.models import load_detector
+from canalscan.tasks.detect.quality import quality_fault
+from canalscan.tasks.detect.thumbnail import make_thumbnail
+from canalscan.tasks.detect.tiles import Tiling
+from canalscan.tasks.detect.trace import trace_cracks
+from canalscan.tasks.detect.whole import detect_picture
+from canalscan.tasks.evaluate.scores import centreline_counts
+from canalscan.tasks.geometry.lines import line_length
+from canalscan.tasks.models.checkpoint import load_network
+from canalscan.tasks.models.weights_file import SHIPPED
+from hypothesis import given
+from hypothesis import strategies as st
+from pictures import concrete, crack_line, darken, to_rgb
+
+LINE = crack_line(5, 400, np.array([60, 80]), 0.6)
+NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+
+
+def shipped(grey):
+    return detect_picture(to_rgb(grey), load_detector(None, ""))
+
+
+@pytest.mark.parametrize("width_px", [0.6, 1.3, 4, 12, 30])
+def test_width_is_measured_below_a_pixel_and_far_above(width_px):
+    line = LINE * (1 + width_px // 10)
+    grey = darken(concrete(1, *[500 * (1 + int(width_px) // 10)] * 2), line, width_px)
+    trace = max(trace_cracks(to_rgb(grey), shipped(grey).probability), key=lambda t: len(t.line_px))
+    assert trace.width_px.mean() == pytest.approx(width_px, rel=0.15)
+    assert line_length(trace.line_px) == pytest.approx(line_length(line), rel=0.12)
+
+
+def test_joints_water_trails_and_shadows_are_not_cracks():
+    grey = darken(concrete(2, 500, 500), np.array([[0, 100.0], [499, 130]]), 3.5, 0.65)
+    grey = darken(grey, np.array([[300.0, 0], [280, 499]]), 1.2, 0.6)
+    trail = np.column_stack([120 + 9 * np.sin(np.arange(300) / 45), 170 + np.arange(300)])
+    grey = darken(grey, trail, 9, 0.3, blur_px=3)
+    grey = darken(grey, np.array([[380.0, 499], [499, 250]]), 70, 0.45, blur_px=1.5)
+    assert not shipped(grey).mask.any()
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NO_GPU)])
+def test_the_torch_engine_agrees_with_the_tuned_cpu_path(device):
+    from canalscan.tasks.detect.cpu import CpuGraph
+
+    rgb = to_rgb(darken(concrete(3, 500, 1700), crack_line(6, 1700, np.array([20, 60]), 0.15), 1.5))
+    engines = (
+        TorchEngine(load_network(SHIPPED.read_bytes(), "")[0], torch.device(device)),
+        CpuGraph(SHIPPED.with_suffix(".onnx").read_bytes()),
+    )
+    a, b = (
+        detect_picture(rgb, CellDetector(e.sparse_logits, n))
+        for e, n in zip(engines, (8, 1), strict=True)
+    )
+    assert centreline_counts(a.mask, b.mask).score().f1 > 0.99
+    assert np.abs(a.probability.astype(int) - b.probability)[a.mask].mean() < 3
+
+
+@given(
+    st.integers(1, 900),
+    st.integers(1, 900),
+    st.floats(0, 0.9),
+    st.sampled_from([32, None]),
+    st.sampled_from([1, 0.36, 1.5]),
+)
+def test_tile_cores_fill_a_window_exactly_once(rows, columns, start, step_px, scale):
+    window, tiling = (
+        Window(int(columns * start), int(rows * start), columns, rows),
+        Tiling((256, 192), 32, step_px, scale),
+    )
+    hits = np.zeros((rows, columns), int)
+    for tile in tiling.cut(np.zeros((rows, columns, 3), np.uint8), window):
+        own = np.zeros_like(hits)
+        where = np.indices(tile.pixels.shape[:2]).reshape(2, -1)
+        tile.write(*where, np.ones(where.shape[1]), own)
+        hits += own
+        assert all(side % 32 == 0 and side <= 256 for side in tiling.shrunk(tile).shape[:2])
+    assert (hits[window.top :, window.left :] == 1).all() and hits.sum() == hits[
+        window.top :, window.left :
+    ].size
+
+
+@pytest.mark.parametrize(
+    ("spoil", "fault"),
+    [
+        (lambda grey: grey, None),
+        (lambda grey: cv2.GaussianBlur(grey, (0, 0), 1), None),
+        (lambda grey: concrete(4, 1200, 1200), None),
+        (lambda grey: cv2.GaussianBlur(concrete(4, 1200, 1200), (0, 0), 25), "blurred"),
+        (lambda grey: cv2.GaussianBlur(grey, (0, 0), 4), "blurred"),
+        (lambda grey: cv2.blur(grey, (1, 15)), "blurred"),
+        (lambda grey: grey / 20, "black"),
+        (lambda grey: grey * 5, "burnt out"),
+    ],
+)
+def test_only_photos_that_would_hide_a_crack_are_rejected(spoil, fault):
+    grey = concrete(4, 1200, 1200)
+    grey[np.arange(1200) % 400 > 250] *= 0.6  # shadows
+    grey[100::400] = grey[101::400] = grey[102::400] = grey[:, 200::400] = grey[:, 201::400] = 60
+    rgb = to_rgb(spoil(grey) + np.random.default_rng(0).normal(0, 1.5, grey.shape))
+    assert quality_fault(rgb, make_thumbnail(rgb)) == (fault and f"the frame is {fault}")
+
+
+def test_calm_water_is_not_taken_for_blur():
+    grey = cv2.GaussianBlur(concrete(4, 1200, 1200), (0, 0), 25)
+    rgb = (to_rgb(grey) * (0.4, 0.6, 0.55)).astype(np.uint8)
+    assert quality_fault(rgb, make_thumbnail(rgb)) is None

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from canalscan.schemas.settings import HazardSettings
+from canalscan.tasks.geometry.lines import resample
+from canalscan.tasks.hazard.danger import danger_factor, gauge_factors
+from canalscan.tasks.hazard.grade import classify
+from hypothesis import given
+from hypothesis import strategies as st
+from pictures import crack_line
+from scipy.spatial.transform import Rotation
+
+DEFAULTS = HazardSettings()
+# The second half of the gap paper's table implies limits whose product is a tenth smaller.
+SECOND_HALF = HazardSettings(max_ripple_mm=9)
+
+
+@pytest.mark.parametrize(
+    ("d_px", "r_px", "h_px", "expected", "dangerous", "limits"),
+    [
+        (101, 211.192, 29.582, 0.525829, False, DEFAULTS),
+        (106, 500.233, 53.000, 2.341924, True, DEFAULTS),
+        (145, 379.471, 46.623, 2.137792, True, DEFAULTS),
+        (176, 452.381, 56.817, 3.769763, True, DEFAULTS),
+        (134, 43.771, 13.427, 0.07292, False, SECOND_HALF),
+        (164, 89.574, 21.963, 0.29874, False, SECOND_HALF),
+        (219, 173.549, 23.554, 0.82891, True, SECOND_HALF),
+        (126, 107.237, 12.974, 0.16232, False, SECOND_HALF),
+    ],
+)
+def test_the_gap_papers_rows(d_px, r_px, h_px, expected, dangerous, limits):
+    factor = danger_factor(d_px / 4, r_px / 4 / 600**0.5, h_px / 4, limits)
+    assert factor == pytest.approx(expected, rel=1e-4)
+    assert (classify(DEFAULTS.rules, d_px / 4, 0.15, factor)[0] == "critical") == dangerous
+
+
+def typical_factor(line_mm, spacing_mm):
+    line_mm = resample(line_mm, spacing_mm)
+    return np.quantile(gauge_factors(line_mm, np.full(len(line_mm), 12.0), DEFAULTS), 0.9)
+
+
+@given(st.floats(0, 360), st.floats(0, 80), st.floats(3, 12))
+def test_the_factor_ignores_heading_slope_and_resolution(heading_deg, slope_deg, spacing_mm):
+    line_mm = np.column_stack([5 * crack_line(1, 600, np.zeros(2), 0), np.zeros(600)])
+    turned = Rotation.from_euler("zx", [heading_deg, slope_deg], degrees=True).apply(line_mm)
+    assert typical_factor(turned, spacing_mm) == pytest.approx(typical_factor(line_mm, 5), rel=0.1)
+
+
+def test_a_straight_gap_has_no_danger_factor():
+    assert typical_factor(np.array([[0, 0, 0], [900.0, 400, 100]]), 5) < 1e-6
+
+
+def test_the_first_rule_that_holds_names_the_class():
+    assert classify(DEFAULTS.rules, 6, 5, 0) == ("high", "wider than 5 mm and over 4 m")
+    assert classify(DEFAULTS.rules, 6, 1, 0)[0] == "moderate"
+    assert classify(DEFAULTS.rules, 3, 1, 0.2)[0] == "low"

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+import torch
+from canalscan.schemas.models import ModelSpec
+from canalscan.tasks.datasets.reader import read_dataset
+from canalscan.tasks.detect.torch_models import torch_detector
+from canalscan.tasks.detect.whole import detect_picture
+from canalscan.tasks.evaluate.scores import Counts, box_counts, centreline_counts
+from canalscan.tasks.models.base import Examples
+from canalscan.tasks.models.build import build_network
+from canalscan.tasks.models.checkpoint import load_network, network_bytes
+from canalscan.tasks.train.trainer import Trainer
+from pictures import mask_dataset
+
+CPU = torch.device("cpu")
+CLASSES = ("dangerous", "safe")
+MODELS = {
+    "cracknet": ({}, 40, 5e-3),
+    "unet": ({}, 30, 1e-3),
+    "fcn": ({}, 30, 1e-3),
+    "deeplab": ({}, 30, 1e-3),
+    "deeplab without attention": ({"attention": False}, 30, 1e-3),
+    "deeplab on resnet": ({"backbone": "resnet"}, 30, 1e-3),
+    "yolov5s": ({"classes": CLASSES}, 60, 2e-3),
+    "yolov5m": ({"classes": CLASSES}, 80, 1e-3),
+    "yolov5l": ({"classes": CLASSES}, 60, 1e-3),
+    "yolov5x": ({"classes": CLASSES}, 60, 1e-3),
+    "faster-rcnn": ({"classes": CLASSES}, 40, 3e-4),
+}
+
+
+@pytest.fixture(scope="module")
+def pictures(tmp_path_factory):
+    dataset = read_dataset(str(mask_dataset(tmp_path_factory.mktemp("data"), count=3, side=64)))
+    pictures = [sample.load(dataset.classes) for sample in dataset.split("train")]
+    pictures[0].boxes[:, 4] = 1
+    return pictures
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_it_overfits_a_few_pictures(name, pictures):
+    options, steps, rate = MODELS[name]
+    spec = ModelSpec(architecture=name.split()[0], **options)
+    torch.manual_seed(0)
+    network = build_network(spec)
+    examples = Examples(
+        torch.from_numpy(np.stack([p.rgb for p in pictures])).permute(0, 3, 1, 2).float(),
+        torch.from_numpy(np.stack([p.mask for p in pictures])).float(),
+        [torch.from_numpy(p.boxes).float() for p in pictures],
+    )
+    trainer = Trainer(network, CPU, steps, rate)
+    for _ in range(steps):
+        with trainer.autocast():
+            loss = network.loss(examples)
+        trainer.learn(loss)
+    trainer.settle(lambda _: network.loss(examples), 1)
+
+    detector = torch_detector(*load_network(network_bytes(network, spec), "")[:2], CPU)
+    lines, boxes = Counts(), Counts()
+    for picture in pictures:
+        findings = detect_picture(picture.rgb, detector)
+        lines += centreline_counts(findings.mask, picture.mask)
+        found = np.reshape(
+            [(*box[:4], CLASSES.index(box.label)) for box in findings.boxes], (-1, 5)
+        )
+        boxes += box_counts(found, picture.boxes, same_class=True)
+    assert lines.score().f1 > 0.8
+    assert not spec.finds_boxes or boxes.score().f1 > 0.8
+
+
+@pytest.mark.parametrize(("size", "megabytes"), [("s", 27), ("m", 84), ("l", 192), ("x", 367)])
+def test_yolo_is_the_size_that_the_canal_paper_reports(size, megabytes):
+    with torch.device("meta"):
+        network = build_network(ModelSpec(architecture=f"yolov5{size}"))
+    assert 4e-6 * sum(p.numel() for p in network.parameters()) == pytest.approx(megabytes, rel=0.08)
+
+
+def test_anchors_are_fitted_to_the_boxes():
+    network = build_network(ModelSpec(architecture="yolov5s"))
+    network.fit_anchors(torch.tensor([(8.0, 90), (200, 20)]).repeat(20, 1))
+    assert set(map(tuple, network.anchors_px.view(-1, 2).round().tolist())) == {(8, 90), (200, 20)}

@@ -1,0 +1,101 @@
+import geopandas as gpd
+import numpy as np
+import pytest
+import rasterio
+import shapely
+from canalscan.schemas.errors import InputError
+from canalscan.tasks.geometry.grid import SiteGrid
+from canalscan.tasks.site.centerline import read_centerline
+from canalscan.tasks.site.dsm import read_dsm
+from canalscan.tasks.site.vectors import read_area
+from pyproj import CRS, Transformer
+from rasterio.transform import Affine
+
+BOUNDS = np.array([-40.0, -40, 40, 40])
+POINTS = np.array([[0.0, 0], [10, -5], [-8, 12]])
+GRID = SiteGrid(112.5, 33)
+
+
+def write_dsm(path, grid, crs, cell, datum=None, unit_m=1.0, hole=None):
+    """A plane that rises to the east, 60 m across."""
+    to_lonlat = Transformer.from_crs(crs, datum or CRS(crs).geodetic_crs, always_xy=True)
+    x, y = to_lonlat.transform(grid.lon, grid.lat, direction="INVERSE")
+    transform = Affine(cell, 0, x - 60 * cell, 0, -cell, y + 60 * cell)
+    rows, columns = np.indices((120, 120)).reshape(2, -1) + 0.5
+    east_m = grid.to_xy(np.column_stack(to_lonlat.transform(*(transform @ (columns, rows)))))[:, 0]
+    heights = ((100 + 0.5 * east_m) / unit_m).reshape(120, 120).astype("float32")
+    if hole is not None:
+        heights[50:70, 50:70] = hole
+    with rasterio.open(path, "w", "GTiff", 120, 120, 1, crs, transform, "float32") as dataset:
+        dataset.write(heights, 1)
+    return str(path)
+
+
+@pytest.mark.parametrize(
+    ("crs", "lonlat", "cell", "unit_m"),
+    [
+        ("EPSG:4547", (112.5, 33), 0.5, 1),  # CGCS2000, northing first
+        ("EPSG:7856", (151.2, -33.9), 0.5, 1),  # GDA2020
+        ("EPSG:4326", (112.5, 33), 5e-6, 1),
+        ("EPSG:2229", (-118.2, 34.1), 1.5, 1200 / 3937),  # US feet
+    ],
+)
+def test_modern_datums_change_only_the_projection(crs, lonlat, cell, unit_m, tmp_path):
+    grid = SiteGrid(*lonlat)
+    terrain = read_dsm(
+        write_dsm(tmp_path / "d.tif", grid, crs, cell, unit_m=unit_m), grid, BOUNDS, None
+    )
+    assert terrain.height_m(POINTS) == pytest.approx(100 + 0.5 * POINTS[:, 0], abs=0.01)
+
+
+def test_an_old_datum_is_shifted_only_when_the_poses_datum_is_stated(tmp_path):
+    grid = SiteGrid(139.7, 35.7)
+    dsm = write_dsm(tmp_path / "d.tif", grid, "EPSG:30169", 0.5, datum="EPSG:4326")
+    with pytest.raises(InputError, match="--pose-crs"):
+        read_dsm(dsm, grid, BOUNDS, None)
+    terrain = read_dsm(dsm, grid, BOUNDS, CRS("EPSG:4326"))
+    assert terrain.height_m(POINTS) == pytest.approx(100 + 0.5 * POINTS[:, 0], abs=0.01)
+
+
+@pytest.mark.parametrize("hole", [np.nan, -32768])
+def test_holes_and_edges_are_uncertain_and_never_heights(hole, tmp_path):
+    terrain = read_dsm(
+        write_dsm(tmp_path / "d.tif", GRID, "EPSG:4547", 0.5, hole=hole), GRID, BOUNDS, None
+    )
+    points = np.array([[0.0, 0], [38, 0], [15, 0]])
+    assert terrain.height_m(points) == pytest.approx([100, 115, 107.5], abs=3)
+    assert (terrain.sigma_m(points) > 0.5).tolist() == [True, True, False]
+
+
+def test_a_dsm_of_another_place_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no heights under this flight"):
+        read_dsm(
+            write_dsm(tmp_path / "d.tif", SiteGrid(113, 33), "EPSG:4547", 0.5), GRID, BOUNDS, None
+        )
+
+
+def write_shapes(path, shapes):
+    gpd.GeoSeries([GRID.shape_to_lonlat(shape) for shape in shapes], crs=4326).to_file(path)
+    return str(path)
+
+
+def test_a_centreline_in_pieces(tmp_path):
+    pieces = [[(0, 0), (0, 100)], [(100, 200), (0, 200)], [(0, -50), (0, 0)], [(0, 200), (0, 100)]]
+    url = write_shapes(tmp_path / "c.gpkg", map(shapely.LineString, pieces))
+    centerline = read_centerline(url, GRID, shapely.box(*BOUNDS), None)
+    assert centerline.measure(np.array([3.0, 20])) == pytest.approx((70, 3), abs=1e-3)
+    assert centerline.measure(np.array([40.0, 205])) == pytest.approx((290, -5), abs=1e-3)
+    forked = write_shapes(
+        tmp_path / "f.gpkg", map(shapely.LineString, [*pieces, [(0, 100), (-80, 150)]])
+    )
+    with pytest.raises(InputError, match="branches"):
+        read_centerline(forked, GRID, shapely.box(*BOUNDS), None)
+
+
+def test_an_area_keeps_its_holes(tmp_path):
+    area = shapely.box(0, 0, 20, 10) - shapely.box(5, 2, 7, 8)
+    assert GRID.shape_to_xy(
+        read_area(write_shapes(tmp_path / "a.shp", [area]), None)
+    ).area == pytest.approx(188)
+    with pytest.raises(InputError, match="no polygon"):
+        read_area(write_shapes(tmp_path / "p.geojson", [shapely.Point(0, 0)]), None)

@@ -1,0 +1,48 @@
+import ast
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+LAYERS = ["flows", "tasks", "infra", "schemas"]
+SOURCES = [path.relative_to(ROOT) for layer in LAYERS for path in (ROOT / layer).rglob("*.py")]
+
+
+def test_imports_point_down_only():
+    upward = []
+    for path in SOURCES:
+        for node in ast.walk(ast.parse((ROOT / path).read_text())):
+            if isinstance(node, ast.ImportFrom) and node.level == len(path.parts):
+                target = (node.module or node.names[0].name).split(".")[0]
+                if LAYERS.index(target) < LAYERS.index(path.parts[0]):
+                    upward.append((str(path), target))
+            if isinstance(node, ast.Import | ast.ImportFrom) and "canalscan" in ast.unparse(node):
+                upward.append((str(path), "an absolute import"))
+    assert upward == []
+
+
+def test_every_package_is_installed():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    assert set(listed) == {".".join(("canalscan", *path.parent.parts)) for path in SOURCES}
+
+
+@pytest.mark.parametrize(
+    ("modules", "forbidden"),
+    [
+        (
+            "tasks.pretrain.__main__ tasks.train.session tasks.evaluate.evaluation "
+            "tasks.datasets.reader tasks.detect.look tasks.detect.cuda tasks.detect.torch_models",
+            "prefect dask distributed rasterio geopandas pyproj shapely xarray",
+        ),
+        ("tasks.detect.worker tasks.detect.cpu", "prefect torch geopandas openvino_telemetry"),
+        ("flows.cli.main", "prefect numpy pydantic"),
+    ],
+)
+def test_modules_stay_light(modules, forbidden):
+    imports = "; ".join(f"import canalscan.{module}" for module in modules.split())
+    program = f"{imports}; import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert set(loaded) & set(forbidden.split()) == set()
