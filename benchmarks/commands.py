@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
 from canalscan.schemas.results import Manifest
 from canalscan.tasks.render.flight import RenderedFlight
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import cv2
 import torch
+
 from canalscan.tasks.detect.decode import decode_rgb
 from canalscan.tasks.models.yolo import YOLOv5
 

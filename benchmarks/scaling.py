@@ -4,9 +4,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from commands import measure_run
+
 from canalscan.tasks.render.flight import render_flight
 from canalscan.tasks.render.spec import FlightSpec
-from commands import measure_run
 
 
 def main() -> None:

@@ -5,9 +5,10 @@ import tempfile
 from pathlib import Path
 
 import paper_recipe
+from commands import measure_run
+
 from canalscan.tasks.render.flight import render_flight
 from canalscan.tasks.render.spec import FlightSpec
-from commands import measure_run
 
 
 def main() -> None:
@@ -37,18 +38,16 @@ def main() -> None:
 
     ours, summary = runs[1], runs[1].manifest.summary
     rate, hectares = count / ours.working_s, summary.coverage_m2["inspected"] / 1e4
+    read, worker_gb = ours.manifest.photos_read / count, max(run.worker_gb for run in runs)
     print(f"Rendered flight: {count} photos of {megabytes:.1f} MB, {spec.cracks} cracks")
-    print(
-        f"canalscan run:   {rate:.1f} photos/s after start-up (median of 3), {ours.command_s:.1f} s in all"
-    )
+    print(f"canalscan run:   {rate:.1f} photos/s after start-up (median of 3)")
+    print(f"Whole command:   {ours.command_s:.1f} s")
     print(f"Paper's recipe:  {paper_rate:.2f} photos/s, so {rate / paper_rate:.1f} times as fast")
     print(
-        f"Ground:          {hectares / ours.working_s * 3600:.1f} ha/h, {ours.manifest.photos_read / count:.0%} of photos read"
+        f"Ground:          {hectares / ours.working_s * 3600:.1f} ha/h, {read:.0%} of photos read"
     )
     print(f"Cracks found:    {sum(summary.cracks.values())}")
-    print(
-        f"Peak memory:     {max(run.worker_gb for run in runs):.2f} GB a worker, {ours.flow_gb:.2f} GB for the flow"
-    )
+    print(f"Peak memory:     {worker_gb:.2f} GB a worker, {ours.flow_gb:.2f} GB for the flow")
     print("Seconds by stage:", ours.manifest.timings_s)
 
 

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from prefect import flow
-
 from ..infra import storage
+from ..infra.stages import pipeline
 from ..schemas.errors import InputError
 from ..schemas.metrics import Metrics
 from ..schemas.results import RunSummary
@@ -26,7 +25,7 @@ class DemoResult:
     picture: str
 
 
-@flow(name="canalscan-demo", persist_result=False)
+@pipeline
 def demo(out: str = "demo") -> DemoResult:
     """Render a flight under `out`, run it, validate it and draw the result."""
     names = ("flight", "store", "validation", "result.png", "RENDERED.txt")

@@ -1,9 +1,8 @@
 """Cracks in pictures that have no pose."""
 
-from prefect import flow
-
 from ..infra import storage
 from ..infra.cluster import open_cluster
+from ..infra.stages import pipeline
 from ..schemas.batch import Batch
 from ..schemas.models import DetectSummary
 from ..schemas.settings import Settings
@@ -12,7 +11,7 @@ from ..tasks.detect.task import mask_pictures
 from ..tasks.detect.worker import ModelOnWorker
 
 
-@flow(name="canalscan-detect", persist_result=False)
+@pipeline
 def detect(images: str, out: str, settings: Settings | None = None) -> DetectSummary:
     """Write a mask and an overlay for a picture, or for each under a folder, into `out`."""
     settings, out = settings or Settings(), storage.absolute(out)

@@ -2,15 +2,14 @@
 
 from typing import Literal
 
-from prefect import flow
-
 from ..infra import storage
+from ..infra.stages import pipeline
 from ..schemas.models import Evaluation, Split
 from ..tasks.datasets.task import read_labels
 from ..tasks.evaluate.task import score
 
 
-@flow(name="canalscan-evaluate", persist_result=False)
+@pipeline
 def evaluate(
     data: str, out: str, model: str | None = None, split: Split | Literal["all"] | None = None
 ) -> Evaluation:

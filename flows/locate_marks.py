@@ -1,9 +1,8 @@
 """Ground control marks, placed through the same calibration as cracks."""
 
-from prefect import flow
-
 from ..infra import storage
 from ..infra.cluster import open_cluster
+from ..infra.stages import pipeline
 from ..schemas.batch import Batch
 from ..schemas.results import LocateSummary
 from ..schemas.settings import Settings
@@ -21,7 +20,7 @@ from .orient import orient
 _ROUNDS = 3
 
 
-@flow(name="canalscan-locate", persist_result=False)
+@pipeline
 def locate(flight: str, marks: str, out: str, settings: Settings | None = None) -> LocateSummary:
     """Write each label's position, from its pixels alone, to the CSV file `out`."""
     settings = settings or Settings()

@@ -1,14 +1,13 @@
 """Training on a user's own labels."""
 
-from prefect import flow
-
 from ..infra import storage
+from ..infra.stages import pipeline
 from ..schemas.models import TrainSettings, TrainSummary
 from ..tasks.datasets.task import read_labels
 from ..tasks.train.task import fit
 
 
-@flow(name="canalscan-train", persist_result=False)
+@pipeline
 def train(
     data: str, out: str, settings: TrainSettings | None = None, resume: bool = False
 ) -> TrainSummary:

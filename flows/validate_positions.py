@@ -1,14 +1,13 @@
 """Crack positions against surveyed checkpoints."""
 
-from prefect import flow
-
 from ..infra import storage
+from ..infra.stages import pipeline
 from ..schemas.metrics import Metrics
 from ..schemas.settings import ValidationSettings
 from ..tasks.validate.task import compare, post_artifacts, write_report
 
 
-@flow(name="canalscan-validate", persist_result=False)
+@pipeline
 def validate(
     detections: str, checkpoints: str, out: str, settings: ValidationSettings | None = None
 ) -> Metrics:

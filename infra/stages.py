@@ -1,16 +1,18 @@
-"""Stages as Prefect tasks, each timed for the manifest."""
+"""Pipelines as Prefect flows, and their stages as timed Prefect tasks."""
 
 import time
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
-from prefect import Task
+from prefect import Flow, Task
 from prefect.cache_policies import NO_CACHE
 
+from ..schemas.errors import InputError
 from ..schemas.results import StageClock
+from ..schemas.settings import without_credentials
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -40,3 +42,19 @@ def stage(function: Callable[Parameters, Result]) -> Callable[Parameters, Result
 
     name = function.__name__.replace("_", "-")
     return Task(timed, name=name, cache_policy=NO_CACHE, persist_result=False)
+
+
+class _Flow(Flow[Parameters, Result]):
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Prefect stores parameters before it validates them, so a secret must be stopped here."""
+        for value in parameters.values():
+            try:
+                without_credentials(value if isinstance(value, str) else "")
+            except ValueError as error:
+                raise InputError(str(error)) from None
+        return super().serialize_parameters(parameters)
+
+
+def pipeline(function: Callable[Parameters, Result]) -> Flow[Parameters, Result]:
+    """A Prefect flow, named after the command that runs it."""
+    return _Flow(function, name=f"canalscan-{function.__name__}", persist_result=False)

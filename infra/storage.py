@@ -72,7 +72,7 @@ def list_files(url: str) -> list[StoredFile]:
 
 
 def _walk_local(root: str) -> dict[str, dict[str, Any]]:
-    """fsspec's own walk leaves out linked folders, and flights are often put together from links."""
+    """fsspec's own walk leaves out linked folders, and flights are often made of links."""
     entries: dict[str, dict[str, Any]] = {}
     visited: set[str] = set()
     for folder, children, names in os.walk(root, followlinks=True):

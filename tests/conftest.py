@@ -45,7 +45,7 @@ def data():
 
 @pytest.fixture(scope="session", autouse=True)
 def s3_endpoint():
-    """The server named by CANALSCAN_TEST_S3, or else moto's. Set first, so that workers inherit it."""
+    """The server named by CANALSCAN_TEST_S3, or else moto's. Set first, for workers to inherit."""
     server, endpoint = None, os.environ.get("CANALSCAN_TEST_S3")
     if not endpoint:
         from moto.server import ThreadedMotoServer

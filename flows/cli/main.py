@@ -47,3 +47,8 @@ def main() -> None:
     except CanalscanError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
+    except RuntimeError as error:
+        if "Failed to reach API" not in str(error):  # Prefect has no class for it
+            raise
+        click.echo("Error: the Prefect server at PREFECT_API_URL does not answer.", err=True)
+        sys.exit(FAILED)

@@ -12,6 +12,10 @@ def _counts(counts: dict[str, int], order: tuple[str, ...]) -> str:
     return f"{sum(counts.values())} ({listed})" if listed else "0"
 
 
+def _area(area_m2: float) -> str:
+    return f"{area_m2:,.0f} m2" if area_m2 >= 10 else f"{area_m2:.2g} m2"
+
+
 def calibration_line(report: CalibrationReport) -> str:
     if not report.photos_tied:
         return "none; poses are as tagged"
@@ -39,7 +43,7 @@ def rejected_lines(rejected: dict[str, str]) -> list[str]:
 def run_summary(summary: RunSummary, store: str) -> str:
     total_m2 = sum(summary.coverage_m2.values())
     ground = ", ".join(
-        f"{summary.coverage_m2[status]:,.{0 if summary.coverage_m2[status] >= 10 else 2}f} m2 {words}"
+        f"{_area(summary.coverage_m2[status])} {words}"
         for status, words in (
             ("inspected", "inspected"),
             ("too_coarse", "too coarse"),
@@ -51,7 +55,7 @@ def run_summary(summary: RunSummary, store: str) -> str:
     lines = [
         f"Flight {summary.flight}: {state} in {store} (run {summary.run_id})",
         f"  Cracks       {_counts(summary.cracks, ('critical', 'high', 'moderate', 'low'))}",
-        f"  Area         {total_m2:,.0f} m2: {ground}",
+        f"  Area         {_area(total_m2)}: {ground}",
         f"  Photos       {_counts(summary.photos, ('inspected', 'spare', 'rejected', 'skipped'))}",
         f"  Calibration  {calibration_line(summary.calibration)}",
     ]

@@ -10,7 +10,7 @@ _MAX_FEATURES = 1500
 
 
 def find_features(thumbnail: Thumbnail) -> Features:
-    # Plain concrete has little contrast and grass a great deal, so it is evened out first. Otherwise
+    # Plain concrete has little contrast and grass a great deal, so it is evened out. Otherwise
     # the strongest features would crowd into one corner, and photos share only their edges.
     grey = thumbnail.grey.astype(np.float32)
     detail = grey - cv2.blur(grey, (25, 25))

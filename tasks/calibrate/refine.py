@@ -19,11 +19,12 @@ from .uncertainty import ground_sigma_m
 from .unknowns import LENS, ROTATION, SHIFT, Unknowns, changed_lens, lay_out
 
 _HALF_TURN = np.diag([-1.0, -1, 1])
+_DOUBT_SIGMA = 0.3  # flying heights
 _PLAUSIBLE_HEIGHT_M = (1.0, 1000.0)
 
 
 def refine(survey: Survey) -> None:
-    """Always from the tags, so the outcome depends on the ties and not on their order of arrival."""
+    """Always from the tags, so the outcome depends on the ties and not on their order."""
     ties, strips = survey.matched_ties(), strip_numbers(survey.tagged)
     headings = find_headings(survey, ties, strips)
     start, has_dsm = headings.applied(survey.tagged), bool(survey.settings.dsm)
@@ -52,6 +53,7 @@ def refine(survey: Survey) -> None:
     guessed = np.array([pose.mount == "unknown" for pose in survey.poses])
     erratic = headings.turned.any() or np.ptp(headings.yaw_fix_deg[~guessed].tolist() or [0]) > 0
     survey.in_doubt = (survey.tie_counts == 0) & (guessed | erratic)
+    survey.sigma_m += survey.in_doubt * _DOUBT_SIGMA * heights_m
     survey.calibration = _report(survey, unknowns, solution, headings)
 
 

@@ -125,7 +125,7 @@ class _LocalFit:
             :, None
         ]
         unseen_m = UNSEEN_SLOPE * np.maximum(away_m[:, 0] - self._spacing_m, 0)
-        # The same ground point is often tied in several pairs, so the fit is less sure than it looks.
+        # One ground point is often tied in several pairs, so the fit is less sure than it looks.
         variance = (
             2 * (at @ covariance @ at.mT).ravel() + unseen_m**2 + (0.03 * self._spacing_m) ** 2
         )

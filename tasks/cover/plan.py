@@ -15,7 +15,9 @@ from .selection import choose_sets
 from .sights import Sight, inspections_of, sample_region, sample_spacing_m, sights_of
 from .windows import windows_around
 
-_COARSER = 1.45  # than the finest photo of the same point
+# A photo's edge sees a bank that falls away from it coarsely. It may be this much coarser than
+# straight down, or than the finest photo of the same point.
+_COARSER_THAN_NADIR, _COARSER_THAN_FINEST = 1.55, 1.2
 _MAX_MARGIN = 0.06  # of a photo's short side; beyond it, topping up is cheaper
 _SECOND_LOOK_PX = 130
 _GUESSED_SIGMA_M = 0.3
@@ -109,7 +111,11 @@ def _choose(
     finest_m = np.full(len(points_xyz), np.inf)
     for sight, inset in zip(sights, insets, strict=True):
         np.minimum.at(finest_m, sight.points, np.where(inset > 2 * EDGE_PX, sight.gsd_m, np.inf))
-    allowed_m = np.minimum(_COARSER * finest_m, np.where(finest_m <= limit_m, limit_m, np.inf))
+    nadir_m = np.median(
+        survey.flying_heights_m() / [camera.lens.fx_px for camera in survey.cameras]
+    )
+    allowed_m = np.maximum(_COARSER_THAN_NADIR * nadir_m, _COARSER_THAN_FINEST * finest_m)
+    allowed_m = np.minimum(allowed_m, np.where(finest_m <= limit_m, limit_m, np.inf))
 
     # A point goes to a photo's margin only if no photo holds it safely inside.
     grades, best = [], np.zeros(len(points_xyz), np.int8)

@@ -16,13 +16,7 @@ from .windows import paper_crop
 
 @stage
 def cover(survey: Survey) -> Batch[Request]:
-    """What to read next: windows over ground not yet seen, and photos for missing ties."""
-    if not survey.windows:
-        return Batch(plan_cover(survey, area_to_inspect(survey)))
-    wanted = supporting_photos(survey, sorted(survey.windows))
-    wanted += plan_stereo(survey, area_to_inspect(survey))
-    wanted += plan_cover(survey, unseen_ground(find_coverage(survey)))
-    return _by_photo(wanted)
+    return Batch(plan_cover(survey, area_to_inspect(survey)))
 
 
 @stage
@@ -31,10 +25,14 @@ def crop_as_paper(survey: Survey) -> Batch[Request]:
 
 
 @stage
-def look_again(survey: Survey, candidates: Batch[Crack], planned: Batch[Request]) -> Batch[Request]:
-    """`planned`, with a second view of each candidate added."""
+def look_again(survey: Survey, coverage: Batch[Patch], candidates: Batch[Crack]) -> Batch[Request]:
+    """Ground not yet seen, a second view of each candidate, and photos for missing ties."""
     points_xyz = np.concatenate([np.empty((0, 3)), *(crack.samples_xyz() for crack in candidates)])
-    return _by_photo([*planned, *plan_second_look(survey, points_xyz)])
+    wanted = plan_cover(survey, unseen_ground(coverage.items))
+    wanted += plan_second_look(survey, points_xyz)
+    wanted += supporting_photos(survey, sorted(survey.windows))
+    wanted += plan_stereo(survey, area_to_inspect(survey))
+    return _by_photo(wanted)
 
 
 @stage

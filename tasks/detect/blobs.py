@@ -21,7 +21,7 @@ class Blob:
 
 
 def find_blobs(probability: Array) -> Iterator[Blob]:
-    """Cracks fill little of a photo, so pixels are labelled only inside the blocks that hold some."""
+    """Cracks fill little of a photo, so only the blocks that hold some are labelled."""
     found = cv2.findNonZero(probability)
     if found is None:
         return

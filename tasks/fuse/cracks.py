@@ -20,7 +20,6 @@ _MIN_LENGTH_PX = 36  # shorter than this, a pit or a blade of grass looks the sa
 _SAMPLE_PX = 10
 # A crack's ends fade, and the centre moves by half of whatever is missed.
 _EXTENT_SIGMA_PX = 3.0
-_DOUBT_SIGMA = 0.3  # flying heights, for a photo whose heading may be wrong
 
 
 @dataclass(frozen=True)
@@ -103,9 +102,7 @@ def _position_sigma_m(survey: Survey, group: list[Piece]) -> float:
     for piece in group:
         sight = piece.line_xyz.mean(axis=0) - survey.cameras[piece.frame].centre_xyz
         lean = np.hypot(*sight[:2]) / max(-sight[2], 1e-3)
-        pose_m = (
-            survey.sigma_m[piece.frame] + survey.in_doubt[piece.frame] * _DOUBT_SIGMA * -sight[2]
-        )
+        pose_m = survey.sigma_m[piece.frame]
         variances.append(pose_m**2 + (lean * piece.height_sigma_m) ** 2 / 2)
     variance = np.average(variances, weights=[len(piece.line_xyz) for piece in group])
     return float(np.sqrt(variance + (_EXTENT_SIGMA_PX * _gsd_mm(group) / 1000) ** 2))

@@ -6,66 +6,69 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ...schemas.arrays import Array
-from ..geometry.lines import line_length
 from ..locate.pieces import Piece
 
 # A crack fades, or passes under a joint or a tuft, for up to this many pixels.
 GAP_PX = 70
+_SAME_PHOTO_PX = 8
 _FACING = np.cos(np.radians(42))
 _END_VERTICES = 14
+
+
+class Tolerances:
+    """How far apart two pieces of a list may lie and still be the same stretch."""
+
+    def __init__(self, pieces: list[Piece]) -> None:
+        self.frames = np.array([piece.frame for piece in pieces])
+        self.blobs = np.unique([piece.blob for piece in pieces], axis=0, return_inverse=True)[1]
+        self.pixel_m = np.array([piece.pixel_m for piece in pieces])
+        self.slack_m = np.array([piece.slack_m for piece in pieces])
+
+    def between_m(self, a: Array | int, b: Array | int) -> Array:
+        """Within one photo there is no pose error between two lines."""
+        same_photo = self.frames[a] == self.frames[b]
+        return np.where(
+            same_photo, _SAME_PHOTO_PX * self.pixel_m[a], self.slack_m[a] + self.slack_m[b]
+        )
 
 
 def group_pieces(pieces: list[Piece]) -> list[list[Piece]]:
     if not pieces:
         return []
-    lines = [shapely.LineString(piece.line_xyz[:, :2]) for piece in pieces]
-    reach_m = np.array([max(2 * piece.slack_m, gap_limit_m(piece)) for piece in pieces])
-    near = shapely.STRtree(lines).query(lines, "dwithin", reach_m)
-    links = [
-        (a, b)
-        for a, b in np.unique(np.sort(near, axis=0), axis=1).T.tolist()
-        if a != b and _same_crack(pieces[a], pieces[b], lines[a], lines[b])
-    ]
-    rows, columns = np.array(links, int).reshape(-1, 2).T
-    count, labels = connected_components(
-        coo_array((np.ones(len(links)), (rows, columns)), (len(pieces),) * 2), directed=False
+    tolerances = Tolerances(pieces)
+    lines = np.array([shapely.LineString(piece.line_xyz[:, :2]) for piece in pieces])
+    gap_m = GAP_PX * tolerances.pixel_m
+    a, b = shapely.STRtree(lines).query(lines, "dwithin", np.maximum(2 * tolerances.slack_m, gap_m))
+    linked = tolerances.blobs[a] == tolerances.blobs[b]
+    linked |= shapely.dwithin(lines[a], lines[b], tolerances.between_m(a, b))
+
+    # A scrap must not reach farther than it is long, or noise would chain into cracks.
+    lengths_m = np.array([piece.length_m for piece in pieces])
+    limit_m = np.minimum(gap_m[a], 0.6 * (lengths_m[a] + lengths_m[b]))
+    tips = np.array([ends(piece.line_xyz) for piece in pieces])
+    linked |= continues(tips[a][:, :, None], tips[b][:, None], limit_m[:, None, None]).any(
+        axis=(1, 2)
     )
+
+    links = coo_array((np.ones(linked.sum()), (a[linked], b[linked])), (len(pieces),) * 2)
+    count, labels = connected_components(links, directed=False)
     groups: list[list[Piece]] = [[] for _ in range(count)]
     for piece, label in zip(pieces, labels, strict=True):
         groups[label].append(piece)
     return groups
 
 
-def gap_limit_m(piece: Piece) -> float:
-    return GAP_PX * float(np.median(piece.gsd_mm)) / 1000
-
-
-def tolerance_m(a: Piece, b: Piece) -> float:
-    """Within one photo there is no pose error between two lines."""
-    if a.frame == b.frame:
-        return 8 * float(np.median(a.gsd_mm)) / 1000
-    return a.slack_m + b.slack_m
-
-
-def _same_crack(a: Piece, b: Piece, line_a: shapely.LineString, line_b: shapely.LineString) -> bool:
-    if a.blob == b.blob or line_a.distance(line_b) < tolerance_m(a, b):
-        return True
-    # A scrap must not reach farther than it is long, or noise would chain into cracks.
-    limit_m = min(gap_limit_m(a), 0.6 * (line_length(a.line_xyz) + line_length(b.line_xyz)))
-    return any(
-        continues(end_a, end_b, limit_m) for end_a in ends(a.line_xyz) for end_b in ends(b.line_xyz)
-    )
-
-
-def ends(line_xyz: Array) -> list[tuple[Array, Array]]:
-    """Each end's point, and the unit direction in which the line leaves through it."""
+def ends(line_xyz: Array) -> Array:
+    """For each end: its point, and the unit direction in which the line leaves through it."""
     inner = min(_END_VERTICES, len(line_xyz) - 1)
-    tips = [(line[0], line[0] - line[inner]) for line in (line_xyz, line_xyz[::-1])]
-    return [(point, way / (np.linalg.norm(way) + 1e-12)) for point, way in tips]
+    points = line_xyz[[0, -1]]
+    ways = points - line_xyz[[inner, -1 - inner]]
+    return np.stack([points, ways / (np.linalg.norm(ways, axis=1, keepdims=True) + 1e-12)], axis=1)
 
 
-def continues(a: tuple[Array, Array], b: tuple[Array, Array], limit_m: float) -> bool:
-    """Two ends that point at each other. Those of parallel cracks do not."""
-    gap = b[0] - a[0]
-    gap_m = float(np.linalg.norm(gap))
-    return gap_m < limit_m and min(gap @ a[1], -gap @ b[1]) > _FACING * gap_m
+def continues(a: Array, b: Array, limit_m: Array | float) -> Array:
+    """Whether ends point at each other. Those of parallel cracks do not."""
+    gap = b[..., 0, :] - a[..., 0, :]
+    gap_m = np.linalg.norm(gap, axis=-1)
+    facing_m = np.minimum(np.sum(gap * a[..., 1, :], axis=-1), np.sum(-gap * b[..., 1, :], axis=-1))
+    return (gap_m < limit_m) & (facing_m > _FACING * gap_m)

@@ -5,81 +5,90 @@ import shapely
 from scipy.spatial import KDTree
 
 from ...schemas.arrays import Array
-from ..geometry.lines import line_length, runs, smooth, unit_normals
+from ..geometry.lines import runs, smooth, unit_normals
 from ..locate.pieces import Piece
-from .grouping import continues, ends, gap_limit_m, tolerance_m
+from .grouping import GAP_PX, Tolerances, continues, ends
 
 
 def merge_pieces(pieces: list[Piece]) -> list[Array]:
     """The best piece whole, then whatever each other adds, so that no stretch counts twice."""
     pieces = sorted(pieces, key=lambda p: -float(p.trace.probability.sum()))
-    lines = _averaged(pieces)
-    branches, owners = [lines[0]], [pieces[0]]
-    for piece, line in zip(pieces[1:], lines[1:], strict=True):
-        kept = np.concatenate(branches)
-        limits_m = np.repeat(
-            # Branches of one blob meet at a fork, and are never the same stretch.
-            [0 if o.blob == piece.blob else tolerance_m(o, piece) for o in owners],
-            [len(branch) for branch in branches],
+    tolerances = Tolerances(pieces)
+    lines = _averaged(pieces, tolerances)
+    shapes = [shapely.LineString(line[:, :2]) for line in lines]
+    index = shapely.STRtree(shapes)
+    kept: list[list[Array]] = []  # the stretches that each piece adds
+    for number, line in enumerate(lines):
+        near = index.query(
+            shapes[number], "dwithin", tolerances.slack_m[number] + tolerances.slack_m.max()
         )
-        apart_m, nearest = map(np.asarray, KDTree(kept[:, :2]).query(line[:, :2]))
-        for run in runs(apart_m >= limits_m[nearest]):
-            if run.stop - run.start < 3:
-                continue
-            before = kept[[nearest[run.start - 1]]] if run.start else kept[:0]
-            after = kept[[nearest[run.stop]]] if run.stop < len(line) else kept[:0]
-            branches.append(_joined(np.r_[before, line[run], after], kept, len(before), len(after)))
-            owners.append(piece)
-    branches += _bridges(branches, gap_limit_m(pieces[0]))
-    merged = shapely.line_merge(shapely.MultiLineString(branches))
+        earlier = [(n, part) for n in sorted(near[near < number].tolist()) for part in kept[n]]
+        if not earlier:
+            kept.append([line])
+            continue
+        owners = np.concatenate([np.full(len(part), n) for n, part in earlier])
+        # Branches of one blob meet at a fork, and are never the same stretch.
+        limits_m = tolerances.between_m(owners, number) * (
+            tolerances.blobs[owners] != tolerances.blobs[number]
+        )
+        kept.append(_new_stretches(line, np.concatenate([part for _, part in earlier]), limits_m))
+    branches = [part for parts in kept for part in parts]
+    merged = shapely.line_merge(
+        shapely.MultiLineString(branches + _bridges(branches, GAP_PX * pieces[0].pixel_m))
+    )
     return [shapely.get_coordinates(part, include_z=True) for part in shapely.get_parts(merged)]
 
 
-def _joined(line: Array, kept: Array, starts_on: int, ends_on: int) -> Array:
-    """A stretch that carries on past an end must start at that very end, or the two overlap."""
-    for index, inner, joins in ((0, 1, starts_on), (-1, -2, ends_on)):
-        if joins:
-            line[index] = kept[np.linalg.norm(kept[:, :2] - line[inner, :2], axis=1).argmin()]
-    return line
+def _new_stretches(line: Array, kept: Array, limits_m: Array) -> list[Array]:
+    """The parts of `line` away from the kept vertices, each joined to them where it leaves."""
+    apart_m, nearest = map(np.asarray, KDTree(kept[:, :2]).query(line[:, :2]))
+    stretches = []
+    for run in runs(apart_m >= limits_m[nearest]):
+        if run.stop - run.start >= 3:
+            before = kept[nearest[[run.start]]] if run.start else kept[:0]
+            after = kept[nearest[[run.stop - 1]]] if run.stop < len(line) else kept[:0]
+            stretches.append(np.concatenate([before, line[run], after]))
+    return stretches
 
 
-def _averaged(pieces: list[Piece]) -> list[Array]:
+def _averaged(pieces: list[Piece], tolerances: Tolerances) -> list[Array]:
     """Each line, moved sideways to the mean of the photos that show the same stretch."""
-    trees = [KDTree(piece.line_xyz[:, :2]) for piece in pieces]
-    boxes = shapely.STRtree([shapely.box(*tree.mins, *tree.maxes) for tree in trees])
-    lines = []
-    for piece, box in zip(pieces, boxes.geometries, strict=True):
-        line = piece.line_xyz
-        normals = unit_normals(line[:, :2], 4)
-        pull_m, votes = np.zeros(len(line)), np.ones(len(line))
-        for n in sorted(boxes.query(box, "dwithin", 2 * piece.slack_m).tolist()):
-            if pieces[n].frame != piece.frame:
-                apart_m, nearest = trees[n].query(line[:, :2])
-                same = apart_m < tolerance_m(piece, pieces[n])
-                pull_m += same * np.sum(
-                    (pieces[n].line_xyz[nearest] - line)[:, :2] * normals, axis=1
-                )
-                votes += same
-        shift = np.column_stack([normals * (pull_m / votes)[:, None], np.zeros(len(line))])
-        lines.append(line + smooth(shift, 4))
+    points = np.concatenate([piece.line_xyz[:, :2] for piece in pieces])
+    owners = np.repeat(np.arange(len(pieces)), [len(piece.line_xyz) for piece in pieces])
+    frames = tolerances.frames[owners]
+    pulls_xy, votes = np.zeros_like(points), np.ones(len(points))
+    for frame in np.unique(frames):
+        own, others = np.flatnonzero(frames == frame), np.flatnonzero(frames != frame)
+        apart_m, nearest = KDTree(points[own]).query(points[others])
+        same = apart_m < tolerances.between_m(owners[others], owners[own[nearest]])
+        pulls_xy[others] += same[:, None] * (points[own[nearest]] - points[others])
+        votes[others] += same
+    lines, starts = [], np.flatnonzero(np.diff(owners)) + 1
+    for piece, pull_xy in zip(pieces, np.split(pulls_xy / votes[:, None], starts), strict=True):
+        line = piece.line_xyz.copy()
+        if pull_xy.any():
+            normals = unit_normals(line[:, :2], 4)
+            line[:, :2] += smooth(normals * np.sum(pull_xy * normals, axis=1, keepdims=True), 4)
+        lines.append(line)
     return lines
 
 
 def _bridges(branches: list[Array], limit_m: float) -> list[Array]:
     """Straight links over the gaps between ends that face each other, the shortest first."""
-    tips = [(n, tip) for n, branch in enumerate(branches) for tip in ends(branch)]
-    points = np.array([tip[0] for _, tip in tips])
+    tips = np.concatenate([ends(branch) for branch in branches])
+    points = tips[:, 0]
     tree = KDTree(points)
     free = tree.query_ball_point(points, 1e-9, return_length=True) == 1
-    pairs = tree.query_pairs(limit_m)
+    pairs = tree.query_pairs(limit_m, output_type="ndarray")
+    pairs = pairs[
+        (pairs[:, 0] // 2 != pairs[:, 1] // 2)
+        & continues(tips[pairs[:, 0]], tips[pairs[:, 1]], limit_m)
+    ]
     bridges = []
-    for a, b in sorted(pairs, key=lambda pair: (line_length(points[list(pair)]), pair)):
-        if (
-            free[a]
-            and free[b]
-            and tips[a][0] != tips[b][0]
-            and continues(tips[a][1], tips[b][1], limit_m)
-        ):
-            bridges.append(points[[a, b]])
-            free[[a, b]] = False
+    for pair in pairs[
+        np.argsort(np.linalg.norm(points[pairs[:, 0]] - points[pairs[:, 1]], axis=1))
+    ]:
+        if free[pair].all():
+            bridges.append(points[pair])
+            free[pair] = False
     return bridges

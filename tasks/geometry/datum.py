@@ -48,7 +48,7 @@ def datum_for(crs: CRS, pose_crs: CRS | None, what: str) -> CRS:
     if not _is_modern(geodetic):
         raise InputError(
             f"{what} is on {geodetic.name}, an old datum that can lie hundreds of metres from GNSS "
-            "positions. State the datum of the photos' positions with --pose-crs, such as EPSG:4326."
+            "positions. State the photos' own datum with --pose-crs, such as EPSG:4326."
         )
     return geodetic
 

@@ -16,7 +16,7 @@ UNKNOWN_SIGMA_M = 5.0
 
 
 class Terrain:
-    """`grid` holds `height_m` and `sigma_m` over evenly spaced, rising `y` and `x` in the site grid.
+    """`grid` holds `height_m` and `sigma_m` over even, rising `y` and `x` of the site grid.
 
     It has no holes, and its edge values go on for ever: ground that was never measured has a
     plausible height and a large sigma.

@@ -61,7 +61,6 @@ def locate_mark(survey: Survey, views: list[tuple[int, Array]]) -> tuple[Array, 
     point = np.nanmedian(landed, axis=0)
     range_m = np.linalg.norm(point - centres, axis=1)
     pose_m = survey.sigma_m[frames] * np.where(survey.tie_counts[frames], _RELATIVE_SHARE, 1)
-    pose_m += survey.in_doubt[frames] * range_m
     sigma_m = np.hypot(pose_m, _MARK_PX * range_m / [camera.lens.fx_px for camera in cameras])
     across = np.eye(3) - rays[:, :, None] * rays[:, None]
     # The terrain starts with no weight beside several rays, so a wrong one cannot hold the point.

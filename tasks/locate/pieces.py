@@ -1,12 +1,13 @@
 """Traced lines, cast onto the ground."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ...schemas.arrays import Array
 from ...schemas.looks import Look, Trace
-from ..geometry.lines import unit_normals
+from ..geometry.lines import line_length, unit_normals
 from ..survey import Survey
 
 _MAX_SLACK_M = 0.75
@@ -27,6 +28,14 @@ class Piece:
     @property
     def width_mm(self) -> Array:
         return self.trace.width_px * self.gsd_mm
+
+    @cached_property
+    def pixel_m(self) -> float:
+        return float(np.median(self.gsd_mm)) / 1000
+
+    @cached_property
+    def length_m(self) -> float:
+        return line_length(self.line_xyz)
 
 
 def locate_pieces(survey: Survey) -> list[Piece]:

@@ -66,7 +66,7 @@ def _slid(survey: Survey, piece: Piece, others: dict[int, KDTree], search_m: flo
 def _best_rise(
     survey: Survey, frame: int, traced: KDTree, points_xyz: Array, ways: Array, search_m: float
 ) -> tuple[float, float] | None:
-    """The rise that lays the points on a line traced in `frame`, and its sigma, if just one does."""
+    """The rise that lays the points on a line traced in `frame`, and its sigma."""
     camera = survey.cameras[frame]
     pixels = camera.to_pixels(points_xyz)
     px_per_m = (camera.to_pixels(points_xyz + 0.1 * ways) - pixels) / 0.1

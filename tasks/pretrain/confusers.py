@@ -158,7 +158,7 @@ def scuffs(rng: Rng, scene: Scene) -> None:
 
 
 def ledge(rng: Rng, scene: Scene) -> None:
-    """The rough rim of a pour or a patch: a step that catches the light along a fairly straight run."""
+    """The rough rim of a pour or a patch: a step that catches the light."""
     _, across = _axes(rng, _heading(rng))
     across += fractal_field(rng, SCENE_PX, 40, 2, 0.7) * rng.uniform(0.5, 4)
     rim = np.exp(-np.abs(across) / log_uniform(rng, 3, 20)) * _patchy(rng, 12, 0.5)

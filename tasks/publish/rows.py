@@ -23,7 +23,7 @@ _SIMPLIFY_M = 0.001
 
 
 def crack_ids(flight: str, survey: Survey, cracks: list[Crack]) -> list[str]:
-    """From the flight and the pixels of a crack's first sighting, so equal inputs give equal ids."""
+    """From the flight and a crack's first sighting, so equal inputs give equal ids."""
     sightings = ((survey.frames[c.pieces[0].frame].key, c.pieces[0].trace.line_px) for c in cracks)
     return [
         sha256(f"{flight} {key}".encode() + px.tobytes()).hexdigest()[:12] for key, px in sightings

@@ -130,10 +130,9 @@ def _marks(spec: FlightSpec, canal: Canal, shots: list[Shot], centres_xyz: Array
         lens, pixels = shot.camera.lens, shot.camera.to_pixels(centres_xyz)
         pixels = turned_pixels(lens, pixels) if shot.strip in spec.turned_strips else pixels
         for n in np.flatnonzero(inset_px(lens, pixels) > 0):
+            column, row = pixels[n] + 0.5
             ground = f"{x[n]:.3f} {y[n]:.3f} {centres_xyz[n, 2] + spec.dsm_offset_m:.3f}"
-            lines.append(
-                f"{ground} {pixels[n, 0] + 0.5:.2f} {pixels[n, 1] + 0.5:.2f} {shot.name} C{n + 1:02}"
-            )
+            lines.append(f"{ground} {column:.2f} {row:.2f} {shot.name} C{n + 1:02}")
     return "\n".join(lines).encode()
 
 

@@ -73,7 +73,8 @@ def draw_picture(spec: FlightSpec, flight: RenderedFlight, store: Store, metrics
         )
         chip.set_title(title, fontsize=10)
         chip.set(xlim=(x, x + size), ylim=(y + size, y), xticks=[], yticks=[])
-    found = f"{metrics.matched} of {metrics.matched + metrics.missed} cracks found, {metrics.extra} false"
+    found = f"{metrics.matched} of {metrics.matched + metrics.missed} cracks found"
+    found += f", {metrics.extra} false"
     figure.suptitle(f"Rendered flight: {found}, position RMSE {metrics.rmse_m or np.nan:.3f} m")
     png = io.BytesIO()
     figure.savefig(png, dpi=100)

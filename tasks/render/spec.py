@@ -30,7 +30,7 @@ class FlightSpec:
     widths_mm: tuple[float, ...] = (3, 4, 6, 9, 14, 20)
     identical_slabs: bool = False
 
-    # gimbal: DJI's XMP. rigid: no pose tags, a POS table, and a camera that leans with the airframe.
+    # gimbal: DJI's XMP. rigid: no pose tags, a POS table, and a camera fixed to the airframe.
     mount: Literal["gimbal", "rigid"] = "gimbal"
     rtk: bool = True
     yaw_error_deg: float = 0.0  # on top of the usual errors

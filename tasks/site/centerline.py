@@ -54,7 +54,7 @@ def read_centerline(url: str, grid: SiteGrid, flown: BaseGeometry, crs: CRS | No
         if apart.min() > shapely.LineString(chain).distance(shapely.LineString(piece)) * 1.5 + 1e-5:
             lon, lat = piece[-piece_end]
             raise InputError(
-                f"The centreline {url} branches near {lat:.5f}, {lon:.5f}. Keep one canal in the file."
+                f"The centreline {url} branches near {lat:.5f}, {lon:.5f}. Keep one canal in it."
             )
         piece = piece[::-1] if piece_end == chain_end else piece
         chain = np.r_[chain, piece] if chain_end else np.r_[piece, chain]

@@ -15,7 +15,7 @@ _NAMES = {
     "y": "y y坐标",
     "height": "absolutealtitude absalt ellipsoidalheight altitude alt gpsaltitude i height "
     "elevation elev z h 高程 大地高 海拔 高度",
-    "above_ground": "i-i0 agl heightagl heightaboveground aboveground 相对航高 航高",
+    "above_ground": "ii0 agl heightagl heightaboveground aboveground 相对航高 航高",
     "gimbal_yaw": "gimbalyaw gimbalyawdegree",
     "gimbal_pitch": "gimbalpitch gimbalpitchdegree",
     "gimbal_roll": "gimbalroll gimbalrolldegree",
@@ -39,6 +39,5 @@ def recognise(heading: str) -> tuple[str, int, str] | None:
     text, unit = heading.casefold()[:80], ""
     if match := _UNIT.search(text):
         text, unit = text[: match.start()], match[1] or match[2] or ""
-    known = _COLUMNS.get(re.sub(r"[\s_.#:*]+", "", text))
-    known = known or _COLUMNS.get(re.sub(r"[\W_]+", "", text))
+    known = _COLUMNS.get(re.sub(r"[\W_]+", "", text))
     return (*known, unit) if known else None

@@ -22,6 +22,9 @@ MAX_TABLE_BYTES = 200 * 2**20
 _HEADER_WITHIN_ROWS = 50
 _UNIT_FACTORS = {"ft": 0.3048, "feet": 0.3048, "rad": 180 / math.pi, "gon": 0.9}
 _UNIT_FACTORS |= {"mm": 0.001, "cm": 0.01, "km": 1000.0}
+_UNIT_WORDS = {*_UNIT_FACTORS, "", "-", "m", "metres", "meters", "deg", "degrees", "°"}
+_SUMMARY_WORDS = {"total", "sum", "mean", "average", "合计", "总计", "平均"}
+_NO_VALUE = {"", "-", "nan", "na", "n/a", "#n/a", "null"}
 _TEXT_COLUMNS = ("id", "photo")
 
 _Row = tuple[int, list[str]]  # line number and cells
@@ -53,7 +56,7 @@ class Table:
         values = []
         for line, cell in zip(self.lines, self.cells[column], strict=True):
             try:
-                values.append(parse(cell) if cell else math.nan)
+                values.append(math.nan if cell.casefold() in _NO_VALUE else parse(cell))
             except ValueError as error:
                 message = f"{self.url}, line {line}: the {column} {cell[:40]!r} {error}."
                 raise InputError(message) from error
@@ -94,9 +97,15 @@ def read_table(url: str) -> Table:
 def _body(
     url: str, columns: dict[str, tuple[int, str]], header: list[str], rows: Iterator[_Row]
 ) -> Table:
-    body = []
+    body, units = [], {name: unit for name, (_, unit) in columns.items()}
     for line, cells in rows:
         if not any(cells) or cells == header or cells[0].startswith("#"):
+            continue
+        if cells[0].casefold().rstrip(":") in _SUMMARY_WORDS:
+            continue
+        bare = [cell.strip("()[]").casefold() for cell in cells] + [""] * len(header)
+        if not body and set(bare) <= _UNIT_WORDS:
+            units = {name: bare[index] or unit for name, (index, unit) in columns.items()}
             continue
         if any(cells[len(header) :]):
             raise InputError(
@@ -106,7 +115,6 @@ def _body(
         body.append((line, cells + [""] * (len(header) - len(cells))))
     cells = {name: [row[index] for _, row in body] for name, (index, _) in columns.items()}
     numeric = (cell for name in cells if name not in _TEXT_COLUMNS for cell in cells[name])
-    units = {name: unit for name, (_, unit) in columns.items()}
     return Table(url, [line for line, _ in body], cells, units, decimal_mark(numeric))
 
 

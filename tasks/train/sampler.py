@@ -25,7 +25,7 @@ class Sampler:
 
     def batch(self, step: int) -> Examples:
         rng = np.random.default_rng([self._settings.seed, step])
-        # Mosaics stop near the end, so that the network finishes on pictures like those it will see.
+        # Mosaics stop near the end, so that training finishes on pictures like real ones.
         mosaic = self._spec.architecture.startswith("yolo") and step < 0.7 * self._settings.steps
         crops = [
             self._mosaic(rng) if mosaic else self._crop(rng) for _ in range(self._settings.batch)

@@ -140,7 +140,8 @@ def _metrics(outcome: Outcome, settings: ValidationSettings) -> Metrics:
     if near_misses:
         notices.append(
             f"{near_misses} missed checkpoints have an unmatched detection within "
-            f"{NEAR_MISS_GATES * settings.gate_m:g} m. With them the RMSE is {_rms(widened_m):.3f} m."
+            f"{NEAR_MISS_GATES * settings.gate_m:g} m. "
+            f"With them the RMSE is {_rms(widened_m):.3f} m."
         )
     return Metrics(
         **overall.model_dump(),

@@ -4,12 +4,13 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+from flights import SMALL, command, link_photos, run
+from pictures import concrete, crack_line, darken, mask_dataset, to_rgb
+
 from canalscan import flows
 from canalscan.schemas.errors import InputError
 from canalscan.schemas.models import TrainSettings
 from canalscan.schemas.settings import Settings
-from flights import SMALL, command, link_photos, run
-from pictures import concrete, crack_line, darken, mask_dataset, to_rgb
 
 
 def test_detect_masks_pictures_of_any_size(scheduler, tmp_path):

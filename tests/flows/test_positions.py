@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from flights import SMALL, link_photos, render, run
+
 from canalscan import flows
 from canalscan.schemas.errors import InputError
-from flights import SMALL, link_photos, render, run
 
 RTK_FLIGHTS = {
     "POS table and tilts": {"seed": 102, "mount": "rigid", "dsm_crs": "EPSG:4547"},

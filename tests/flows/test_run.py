@@ -12,11 +12,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from flights import SMALL, command, link_photos, render, run, site_options
+from PIL import Image, ImageFilter
+from prefect import get_client
+
+from canalscan import flows
 from canalscan.schemas.errors import InputError
 from canalscan.schemas.layers import LAYERS
 from canalscan.tasks.render.spec import PlacedCrack
-from flights import SMALL, command, link_photos, render, run, site_options
-from PIL import Image, ImageFilter
 
 
 @pytest.fixture(scope="module")
@@ -191,3 +194,10 @@ def test_the_papers_method_is_the_weaker_baseline(flight, result, scheduler, tmp
     metrics = paper.validate(flight.checkpoints)
     assert metrics.matched >= 5
     assert metrics.rmse_m > 2 * result.validate(flight.checkpoints).rmse_m
+
+
+def test_a_secret_in_an_address_never_reaches_prefect(prefect_server, tmp_path):
+    with pytest.raises(InputError, match="credentials"):
+        flows.run("s3://key:hunter2@bucket/flight", str(tmp_path))
+    with get_client(sync_client=True) as client:
+        assert not any("hunter2" in str(run.parameters) for run in client.read_flow_runs())

@@ -5,6 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from flights import Result, command, link_photos, site_options, survey_of
+from pyproj import Transformer
+
 from canalscan import flows
 from canalscan.infra.cluster import open_cluster
 from canalscan.schemas.batch import Batch
@@ -15,8 +18,6 @@ from canalscan.tasks.detect.task import detect
 from canalscan.tasks.detect.worker import LookAtPhotos, ModelOnWorker
 from canalscan.tasks.geometry.attitude import from_opk, turn_about_vertical
 from canalscan.tasks.geometry.camera import Camera
-from flights import Result, command, link_photos, site_options, survey_of
-from pyproj import Transformer
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 import socket
 
 import pytest
+
 from canalscan.infra import cluster as module
 from canalscan.infra.cluster import open_cluster
 from canalscan.schemas.errors import ServiceError

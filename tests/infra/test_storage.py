@@ -1,9 +1,10 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from canalscan.infra import storage
 from canalscan.infra.store import flight_key
 from canalscan.schemas.errors import InputError, ServiceError
-from hypothesis import given
-from hypothesis import strategies as st
 
 
 @pytest.fixture(params=["folder", "s3"])

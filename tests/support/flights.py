@@ -10,6 +10,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+
 from canalscan import flows
 from canalscan.schemas.results import RunSummary
 from canalscan.schemas.settings import Settings

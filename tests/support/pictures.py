@@ -2,9 +2,10 @@
 
 import cv2
 import numpy as np
+from PIL import ExifTags, Image
+
 from canalscan.tasks.draw.noise import fractal_field, wandering_line
 from canalscan.tasks.draw.stroke import stroke_cover
-from PIL import ExifTags, Image
 
 DJI = {
     "GpsLatitude": "+33.0",

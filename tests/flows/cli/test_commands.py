@@ -1,10 +1,11 @@
 import json
 
 import pytest
-from canalscan.flows.cli.config import site_settings
-from canalscan.schemas.errors import InputError
 from flights import command
 from PIL import Image
+
+from canalscan.flows.cli.config import site_settings
+from canalscan.schemas.errors import InputError
 
 
 def test_demo_needs_no_server_and_says_that_it_is_rendered(tmp_path):

@@ -4,6 +4,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from flights import SMALL, run, survey_of
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
 from canalscan.schemas.frames import Lens
 from canalscan.tasks.calibrate.features import find_features
 from canalscan.tasks.calibrate.matching import match_pair
@@ -12,10 +17,6 @@ from canalscan.tasks.calibrate.unknowns import changed_lens, lens_gradients
 from canalscan.tasks.detect.decode import decode_rgb
 from canalscan.tasks.detect.thumbnail import make_thumbnail
 from canalscan.tasks.geometry.lens import pixels_to_rays
-from flights import SMALL, run, survey_of
-from hypothesis import given
-from hypothesis import strategies as st
-from PIL import Image
 
 LENS = Lens(6000, 4000, 5000, 5000, 3010, 1990, (-0.1, 0.05, 0, 0, -0.01))
 

@@ -3,15 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
+from flights import SMALL, render, survey_of
+from hypothesis import given
+from hypothesis import strategies as st
+
 from canalscan.schemas.looks import Look
 from canalscan.schemas.settings import DetectionSettings
 from canalscan.tasks.cover.coverage import find_coverage, unseen_ground
 from canalscan.tasks.cover.plan import plan_cover, plan_second_look
 from canalscan.tasks.cover.selection import choose_sets
 from canalscan.tasks.geometry.terrain import Terrain, grid_points_xy
-from flights import SMALL, render, survey_of
-from hypothesis import given
-from hypothesis import strategies as st
 
 
 @pytest.fixture(scope="module")

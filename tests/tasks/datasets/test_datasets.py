@@ -3,6 +3,7 @@ import json
 import cv2
 import numpy as np
 import pytest
+
 from canalscan.schemas.errors import InputError
 from canalscan.tasks.datasets.reader import read_dataset
 from canalscan.tasks.datasets.splits import source_photo

@@ -2,6 +2,10 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from pictures import concrete, crack_line, darken, to_rgb
+
 from canalscan.schemas.looks import Window
 from canalscan.tasks.detect.cells import CellDetector
 from canalscan.tasks.detect.cuda import TorchEngine
@@ -15,9 +19,6 @@ from canalscan.tasks.evaluate.scores import centreline_counts
 from canalscan.tasks.geometry.lines import line_length
 from canalscan.tasks.models.checkpoint import load_network
 from canalscan.tasks.models.weights_file import SHIPPED
-from hypothesis import given
-from hypothesis import strategies as st
-from pictures import concrete, crack_line, darken, to_rgb
 
 LINE = crack_line(5, 400, np.array([60, 80]), 0.6)
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")

@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 import torch
+from flights import SMALL, link_photos, run
+from pictures import concrete, crack_line, darken, to_rgb
+from torch.nn import functional
+
 from canalscan.schemas.errors import InputError
 from canalscan.tasks.detect.models import load_detector, model_digest
 from canalscan.tasks.detect.whole import detect_picture
 from canalscan.tasks.draw.stroke import stroke_cover
 from canalscan.tasks.evaluate.scores import centreline_counts
-from flights import SMALL, link_photos, run
-from pictures import concrete, crack_line, darken, to_rgb
-from torch.nn import functional
 
 LINE = crack_line(2, 150, np.array([40, 50]), 0.5)
 RGB = to_rgb(darken(concrete(1, 200, 230), LINE, 4))
@@ -67,8 +68,9 @@ def test_each_kind_of_onnx_file_gives_the_cracks_line(kind, dynamic, tmp_path):
 
 
 def test_a_box_models_cracks_are_located_and_graded(scheduler, tmp_path):
-    from canalscan.tasks.render.spec import PlacedCrack
     from flights import render
+
+    from canalscan.tasks.render.spec import PlacedCrack
 
     crack = PlacedCrack(((100.8, 8.3), (101.6, 8.9)), 30)
     flight = render(

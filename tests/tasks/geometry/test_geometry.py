@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from canalscan.schemas.frames import Lens
 from canalscan.tasks.geometry import attitude
 from canalscan.tasks.geometry.camera import Camera
@@ -7,8 +10,6 @@ from canalscan.tasks.geometry.grid import SiteGrid
 from canalscan.tasks.geometry.lens import pixels_to_rays, rays_to_pixels, turned_lens, turned_pixels
 from canalscan.tasks.geometry.surface import LevelPlane
 from canalscan.tasks.geometry.terrain import Terrain, empty_heights, grid_points_xy
-from hypothesis import given
-from hypothesis import strategies as st
 
 PINHOLE = Lens(6000, 4000, 6000, 6000, 2999.5, 1999.5)
 WIDE = Lens(5472, 3648, 3657, 3650, 2731, 1847, (-0.267, 0.112, 0.0009, 0.0001, -0.033))

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
-from canalscan.schemas.settings import HazardSettings
-from canalscan.tasks.geometry.lines import resample
-from canalscan.tasks.hazard.danger import danger_factor, gauge_factors
-from canalscan.tasks.hazard.grade import classify
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import crack_line
 from scipy.spatial.transform import Rotation
+
+from canalscan.schemas.settings import HazardSettings
+from canalscan.tasks.geometry.lines import resample
+from canalscan.tasks.hazard.danger import danger_factor, gauge_factors
+from canalscan.tasks.hazard.grade import classify
 
 DEFAULTS = HazardSettings()
 # The second half of the gap paper's table implies limits whose product is a tenth smaller.

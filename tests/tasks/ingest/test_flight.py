@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+from pictures import DJI, tagged_photo
+
 from canalscan.infra import storage
 from canalscan.schemas.errors import InputError
 from canalscan.schemas.settings import Settings
 from canalscan.tasks.geometry.attitude import from_aircraft, from_gimbal
 from canalscan.tasks.ingest.flight import read_flight
-from pictures import DJI, tagged_photo
 
 DEWARP = {"DewarpData": "2020-01-01;4000,4010,20,-10,-0.2,0.1,0.001,0.002,-0.03"}
 GPS = {"GPSLatitude": (8.0, 30.0, 0.0), "GPSLongitude": (70.0, 15.0, 0.0), "GPSAltitude": 20.0}

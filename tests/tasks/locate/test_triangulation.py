@@ -2,13 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from flights import survey_of
+from pictures import crack_line
+
 from canalscan.schemas.errors import InputError
 from canalscan.schemas.looks import Look, Trace, Window
 from canalscan.tasks.locate.gcp_list import Mark, read_marks
 from canalscan.tasks.locate.pieces import locate_pieces
 from canalscan.tasks.locate.triangulate import triangulate_pieces
-from flights import survey_of
-from pictures import crack_line
 
 
 @pytest.mark.parametrize("rise_m", [0, 0.45])
@@ -32,7 +33,8 @@ def test_two_views_of_a_crack_overrule_the_dsm(flight, rise_m):
 def test_a_mark_list_as_people_write_it(tmp_path):
     path = tmp_path / "gcp_list.txt"
     path.write_text(
-        "WGS84 UTM 33S\r\n# a note\r\n1\t2\t3\t10.5\t20,5\tmy photo.JPG\tA\textra\r\n\r\n4 5 6 1 2 b.jpg\r\n"
+        "WGS84 UTM 33S\r\n# a note\r\n"
+        "1\t2\t3\t10.5\t20,5\tmy photo.JPG\tA\textra\r\n\r\n4 5 6 1 2 b.jpg\r\n"
     )
     crs, marks = read_marks(str(path))
     assert crs.to_epsg() == 32733

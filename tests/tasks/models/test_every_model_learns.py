@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 import torch
+from pictures import mask_dataset
+
 from canalscan.schemas.models import ModelSpec
 from canalscan.tasks.datasets.reader import read_dataset
 from canalscan.tasks.detect.torch_models import torch_detector
@@ -10,7 +12,6 @@ from canalscan.tasks.models.base import Examples
 from canalscan.tasks.models.build import build_network
 from canalscan.tasks.models.checkpoint import load_network, network_bytes
 from canalscan.tasks.train.trainer import Trainer
-from pictures import mask_dataset
 
 CPU = torch.device("cpu")
 CLASSES = ("dangerous", "safe")

@@ -3,9 +3,10 @@ import sys
 
 import cv2
 import numpy as np
+from pictures import concrete, mask_dataset, to_rgb
+
 from canalscan.tasks.draw.stroke import stroke_cover
 from canalscan.tasks.models.weights_file import SHIPPED, read_spec
-from pictures import concrete, mask_dataset, to_rgb
 
 
 def test_one_command_makes_weights_and_makes_them_again(tmp_path):

@@ -3,13 +3,14 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
+from pyproj import CRS, Transformer
+from rasterio.transform import Affine
+
 from canalscan.schemas.errors import InputError
 from canalscan.tasks.geometry.grid import SiteGrid
 from canalscan.tasks.site.centerline import read_centerline
 from canalscan.tasks.site.dsm import read_dsm
 from canalscan.tasks.site.vectors import read_area
-from pyproj import CRS, Transformer
-from rasterio.transform import Affine
 
 BOUNDS = np.array([-40.0, -40, 40, 40])
 POINTS = np.array([[0.0, 0], [10, -5], [-8, 12]])

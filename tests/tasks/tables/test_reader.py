@@ -2,11 +2,12 @@ from contextlib import suppress
 
 import openpyxl
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
 from canalscan.schemas.errors import InputError
 from canalscan.tasks.tables.numbers import parse_degrees, parse_number
 from canalscan.tasks.tables.reader import read_table
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 CLEAN = "id,lat,lon,height\nA,32.5125,-111.75,1171.845\nB,32.25,-111.5,171.845\n"
 CHINESE = CLEAN.replace("id,lat,lon,height", "点号,纬度,经度,高程（m）")
@@ -17,6 +18,9 @@ SAVED = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ",").encode(),
     "aligned with spaces": CLEAN.replace(",", "    ").encode(),
     "title and empty rows": ("Survey, 2026\n\n" + CLEAN.replace("\n", "\n,,,\n")).encode(),
+    "units row and total row": (
+        CLEAN.replace("\n", "\n,deg,deg,[m]\n", 1) + "Total,1,2,3"
+    ).encode(),
     "GBK": CHINESE.encode("gbk"),
     "units and case": CLEAN.replace("id,lat,lon,height", "No.,B,L,ALTITUDE (m)").encode(),
     "thousands": CLEAN.replace("1171.845", '"1,171.845"').encode(),

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 import torch
+from pictures import mask_dataset
+from safetensors.torch import load_file
+
 from canalscan.schemas.errors import InputError
 from canalscan.schemas.models import ModelSpec, TrainSettings
 from canalscan.tasks.datasets.reader import read_dataset
@@ -10,8 +13,6 @@ from canalscan.tasks.train import session
 from canalscan.tasks.train.sampler import Sampler
 from canalscan.tasks.train.session import train_model
 from canalscan.tasks.train.trainer import Trainer
-from pictures import mask_dataset
-from safetensors.torch import load_file
 
 
 @pytest.fixture

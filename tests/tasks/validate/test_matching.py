@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from canalscan.tasks.validate.matching import match_points
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
+
+from canalscan.tasks.validate.matching import match_points
 
 
 @given(st.integers(0, 10**6), st.integers(1, 12), st.integers(1, 12))
