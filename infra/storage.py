@@ -116,7 +116,7 @@ def filesystem(url: str) -> tuple[AbstractFileSystem, str]:
 
 def read_bytes(url: str, start: int | None = None, end: int | None = None) -> bytes:
     with _opened(url) as (fs, path):
-        return fs.cat_file(path, start, end)  # pyright: ignore[reportReturnType]
+        return fs.cat_file(path, start=start, end=end)  # pyright: ignore[reportReturnType]
 
 
 def write_bytes(url: str, data: bytes) -> None:

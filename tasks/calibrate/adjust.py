@@ -17,7 +17,7 @@ from ..geometry.lens import pixels_to_rays
 from ..geometry.terrain import Terrain
 from ..survey import Ties
 from .rays import PRINCIPAL_POINTS, Crossing, PairViews
-from .unknowns import LENS, PER_PHOTO, ROTATION, SHIFT, Unknowns, changed_lens
+from .unknowns import LENS, PER_PHOTO, ROTATION, SHIFT, UNSOLVED_SHARE, Unknowns, changed_lens
 
 _TIES_A_PAIR = 80
 _ITERATIONS = 14
@@ -113,7 +113,13 @@ class _Problem:
         normals = self.terrain.normals_xyz(crossing.point_xyz.reshape(-1, 3))
         # The flank of a tree or a wall is no guide to where a point should slide.
         uphill = np.where(normals[:, 2:] > 0.6, normals / normals[:, 2:], [0, 0, 1])
-        rise_gradients = crossing.rise_gradients(uphill.reshape(crossing.point_xyz.shape))
+        # The ties' own noise shrinks with range. Without this term the fit would gain by pulling
+        # the whole flight down toward the ground.
+        own_share = np.minimum(1, crossing.height_sigma_m(ray_sigma) / (scatter_m + 1e-6)) ** 2
+        by_range = np.clip(rise, -3 * rise_sigma, 3 * rise_sigma) * own_share / crossing.ranges_m[0]
+        rise_gradients = crossing.rise_gradients(
+            uphill.reshape(crossing.point_xyz.shape), -by_range
+        )
 
         jacobians = [
             views.by_corrections(crossing.miss_rad()[1]) * (miss_weight / sensitivity)[..., None],
@@ -186,6 +192,10 @@ def adjust(
                 break
             if settled or iteration >= 8:
                 sound = agreeing
+    shared = unknowns.blocks["gnss"].ravel()
+    draws[shared] += (
+        UNSOLVED_SHARE * sigma[shared, None] * rng.choice([-1, 1], (len(shared), _DRAWS))
+    )
     return Solution(values, draws, sound, ray_sigma)
 
 
@@ -227,7 +237,7 @@ def _reestimated(unknowns: Unknowns, values: Array, draws: Array, sigma: Array) 
     # A table says nothing of its quality, but large corrections give plain GNSS away.
     shared = unknowns.blocks["gnss"]
     scatter_m = np.median(updated[unknowns.blocks["position"][:, 0]])
-    updated[shared] = np.maximum(updated[shared], min(1.5, 3 * (scatter_m - 0.1)))
+    updated[shared] = np.maximum(updated[shared], min(0.5, scatter_m - 0.1))
     lens = unknowns.blocks["lens"]  # and a factory calibration may be simply wrong
     updated[lens] = np.maximum(updated[lens], np.abs(values[lens]) / 1.2)
     return updated

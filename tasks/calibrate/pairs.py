@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from ...schemas.arrays import Array
 from ...schemas.looks import Features
+from ..geometry.camera import Camera
 from ..geometry.lens import inset_px
 from ..survey import Survey, Ties
 from .matching import MIN_TIES, match_pair
@@ -17,6 +18,7 @@ _PARTNERS = 5
 _MIN_OVERLAP = 0.02
 _MIN_BASELINE = 0.04  # flying heights; a hover gives no depth
 _UNGUIDED_MIN_TIES = 20
+_MISGUIDED = 0.12  # flying heights on the ground
 
 
 def match_unguided(survey: Survey, a: int, b: int) -> Ties | None:
@@ -60,6 +62,24 @@ def match_new_photos(survey: Survey) -> None:
                 survey.ties[pair] = ties
             tied |= survey.ties.get(pair) is not None
         survey.matched.add(a)
+
+
+def forget_misguided(survey: Survey, guides: list[Camera]) -> bool:
+    """Have photos matched again if they turned out to be far from where matching expected them."""
+    heights_m = np.abs(survey.flying_heights_m())
+    misguided = {
+        frame
+        for frame in survey.matched
+        for old, new in [(guides[frame], survey.cameras[frame])]
+        if np.linalg.norm(new.centre_xyz - old.centre_xyz) / heights_m[frame]
+        + np.linalg.norm(new.camera_to_xyz - old.camera_to_xyz) / 2
+        > _MISGUIDED
+    }
+    survey.matched -= misguided
+    survey.ties = {
+        pair: ties for pair, ties in survey.ties.items() if ties or misguided.isdisjoint(pair)
+    }
+    return bool(misguided)
 
 
 def _match_guided(

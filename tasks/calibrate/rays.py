@@ -45,11 +45,14 @@ class Crossing:
         by_baseline = (normal - miss * along) / length_m / scale
         return (miss / scale)[..., 0], (by_a / scale, -by_baseline, by_b / scale, by_baseline)
 
-    def rise_gradients(self, uphill: Array) -> tuple[Array, ...]:
-        """Of the point's height over a surface, given that height's gradient by position."""
+    def rise_gradients(self, uphill: Array, by_range: Array | float = 0.0) -> tuple[Array, ...]:
+        """Of the point's height over a surface, given that height's gradient by position, and
+        any further gradient by the range from a."""
         ray_a, ray_b = self.rays
         across_b = np.cross(np.cross(ray_a, ray_b), ray_b)
-        slide = across_b * (dot(uphill, ray_a) / (dot(across_b, ray_a) - 1e-12))[..., None]
+        slide = (
+            across_b * ((dot(uphill, ray_a) + by_range) / (dot(across_b, ray_a) - 1e-12))[..., None]
+        )
         range_a, range_b = (range_m[..., None] for range_m in self.ranges_m)
         return (uphill - slide) * range_a, uphill - slide, slide * range_b, slide
 

@@ -1,14 +1,19 @@
 from ...infra.stages import stage
 from ..survey import Survey
-from .pairs import match_new_photos
+from .pairs import forget_misguided, match_new_photos
 from .refine import refine
 
 
 @stage
 def calibrate(survey: Survey) -> None:
-    if survey.sigma_m.any():  # matching is guided by a first solution
-        match_new_photos(survey)
+    if not survey.sigma_m.any():  # matching is guided by a first solution
+        return refine(survey)
+    guides = survey.cameras
+    match_new_photos(survey)
     refine(survey)
+    if forget_misguided(survey, guides):
+        match_new_photos(survey)
+        refine(survey)
     for frame in list(survey.windows):
         guessed = survey.poses[frame].mount == "unknown" and not survey.tie_counts[frame]
         beside = {frame - 1, frame + 1} & set(range(len(survey.frames)))

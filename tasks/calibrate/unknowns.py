@@ -22,8 +22,10 @@ _POSITION_M = {
     "float": (0.2, 0.2, 0.3),
     "single": (0.6, 0.6, 0.5),
 }
-# The part of a GNSS error that all photos share. Only a DSM's relief can reveal any of it.
-_SHARED_M = {"fixed": 0.01, "table": 0.015, "float": 0.3, "single": 1.5}
+# The part of a GNSS error that all photos share, which only a DSM's relief can reveal. It is held
+# tighter than the truth, or along a uniform canal it would wander after the DSM's noise.
+_SHARED_M = {"fixed": 0.01, "table": 0.015, "float": 0.15, "single": 0.5}
+UNSOLVED_SHARE = 2.0  # what that leaves out, as a multiple of it
 _HEIGHT_OFFSET_M = 10.0
 # Focal length, aspect and principal point as shares of the focal length; then k1, k2, p1, p2, k3.
 _FACTORY_LENS = (0.008, 0.004, 0.004, 0.004, 0.005, 0.005, 0.0003, 0.0003, 0.003)

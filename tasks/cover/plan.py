@@ -33,17 +33,19 @@ def plan_cover(survey: Survey, region: BaseGeometry) -> list[Request]:
     return _requests(survey, chosen, pads_px)
 
 
-def plan_second_look(survey: Survey, points_xyz: Array) -> list[Request]:
-    """Another photo of each point that only one has shown.
+def plan_second_look(survey: Survey, points_xyz: Array, views: Array | int = 2) -> list[Request]:
+    """Another photo of each point that fewer than `views` have shown.
 
     A photo taken on the opposite heading is worth most, since pose errors change sign with
     heading and so cancel. One taken from almost the same place is worth least.
     """
     counts, first = np.zeros(len(points_xyz), int), np.zeros(len(points_xyz), int)
-    for sight in inspections_of(survey, points_xyz):
-        counts[sight.points] += 1
-        first[sight.points] = sight.frame
-    points_xyz, first = points_xyz[counts == 1], first[counts == 1]
+    shown = {sight.frame: sight.points for sight in inspections_of(survey, points_xyz)}
+    for frame, points in shown.items():
+        counts[points] += 1
+        first[points] = frame
+    wanted = np.flatnonzero((counts > 0) & (counts < views))
+    points_xyz, first = points_xyz[wanted], first[wanted]
     rights = np.array([camera.camera_to_xyz[:, 0] for camera in survey.tagged])
     centres, heights_m = survey.centres_xyz(), survey.flying_heights_m()
 
@@ -55,7 +57,8 @@ def plan_second_look(survey: Survey, points_xyz: Array) -> list[Request]:
         return np.clip(baseline / 0.2, 0.1, 1) * (1 - 0.2 * rights[others] @ rights[sight.frame])
 
     sights = [
-        s.only(first[s.points] != s.frame) for s in sights_of(survey, points_xyz, _usable(survey))
+        s.only(~np.isin(wanted[s.points], shown.get(s.frame, [])))
+        for s in sights_of(survey, points_xyz, _usable(survey))
     ]
     sights = [sight for sight in sights if len(sight.points)]
     pads_px = {s.frame: _margin_px(survey, s, points_xyz, 0) for s in sights}
@@ -73,7 +76,7 @@ def plan_stereo(survey: Survey, area: BaseGeometry) -> list[Request]:
         counts[sight.points] += sight.frame in survey.features
     unread = [s for s in sights if s.frame not in survey.features]
     sets = [sight.points[counts[sight.points] < 2] for sight in unread]
-    chosen = choose_sets(sets, [np.ones(len(s)) for s in sets], _sweep_order(survey, points_xyz))
+    chosen = choose_sets(sets, [np.ones(len(s)) for s in sets], _sweeps(survey, points_xyz))
     return [survey.request(unread[n].frame) for n in chosen if len(sets[n]) > 2]
 
 
@@ -90,12 +93,14 @@ def _margin_px(survey: Survey, sight: Sight, points_xyz: Array, extra_m: float) 
     )
 
 
-def _sweep_order(survey: Survey, points_xyz: Array) -> Array:
-    """Row by row in the photos' own axes."""
+def _sweeps(survey: Survey, points_xyz: Array) -> list[Array]:
+    """Row by row in the photos' own axes, from each side."""
     camera = survey.cameras[len(survey.cameras) // 2]
     right = camera.camera_to_xyz[:2, 0]
     across, along = points_xyz[:, :2] @ right, points_xyz[:, :2] @ [-right[1], right[0]]
-    return np.lexsort((along, across // (4 * sample_spacing_m(survey))))
+    row_m = 4 * sample_spacing_m(survey)
+    ways = ((along, across), (-along, -across), (across, along), (-across, -along))
+    return [np.lexsort((within, rows // row_m)) for within, rows in ways]
 
 
 def _choose(
@@ -125,7 +130,7 @@ def _choose(
         np.maximum.at(best, sight.points, grades[-1])
     sights = [s.only((g > 0) & (g == best[s.points])) for s, g in zip(sights, grades, strict=True)]
     numbers = choose_sets(
-        [s.points for s in sights], [worth(s) for s in sights], _sweep_order(survey, points_xyz)
+        [s.points for s in sights], [worth(s) for s in sights], _sweeps(survey, points_xyz)
     )
 
     owner, deepest_px = np.full(len(points_xyz), -1), np.zeros(len(points_xyz))

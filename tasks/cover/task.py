@@ -27,9 +27,14 @@ def crop_as_paper(survey: Survey) -> Batch[Request]:
 @stage
 def look_again(survey: Survey, coverage: Batch[Patch], candidates: Batch[Crack]) -> Batch[Request]:
     """Ground not yet seen, a second view of each candidate, and photos for missing ties."""
-    points_xyz = np.concatenate([np.empty((0, 3)), *(crack.samples_xyz() for crack in candidates)])
+    samples = [crack.samples_xyz() for crack in candidates]
+    points_xyz = np.concatenate([np.empty((0, 3)), *samples])
+    # One photo may have had glare or a shadow on it, so a third settles a flat contradiction.
+    views = np.repeat(
+        [3 if crack.disputed else 2 for crack in candidates], [len(s) for s in samples]
+    )
     wanted = plan_cover(survey, unseen_ground(coverage.items))
-    wanted += plan_second_look(survey, points_xyz)
+    wanted += plan_second_look(survey, points_xyz, views)
     wanted += supporting_photos(survey, sorted(survey.windows))
     wanted += plan_stereo(survey, area_to_inspect(survey))
     return _by_photo(wanted)

@@ -9,9 +9,11 @@ import numpy as np
 from ...schemas.arrays import Array
 
 # A blob is followed down to the lower probability, provided that it reaches the higher somewhere.
-_LOW, _HIGH = round(0.3 * 255), round(0.6 * 255)
+_LOW, _HIGH = round(0.45 * 255), round(0.9 * 255)
+# Smoothing takes the whiskers off an outline on rough concrete. Surer pixels than this stay.
+_SMOOTH_PX, _CERTAIN = 1.2, round(0.95 * 255)
 _BLOCK_PX = 8
-_MIN_LINE_PX = 10
+_MIN_LINE_PX = 24
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,9 @@ def find_blobs(probability: Array) -> Iterator[Blob]:
         if part.max() < _HIGH:
             continue
         own = own.repeat(_BLOCK_PX, 0).repeat(_BLOCK_PX, 1)[: part.shape[0], : part.shape[1]]
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(
-            (own & (part >= _LOW)).view(np.uint8)
-        )
-        for label in np.unique(labels[own & (part >= _HIGH)]):
+        mask = own & ((cv2.GaussianBlur(part, (0, 0), _SMOOTH_PX) >= _LOW) | (part >= _CERTAIN))
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+        for label in np.unique(labels[mask & (part >= _HIGH)]):
             x, y, w, h, _ = stats[label]
             if max(w, h) >= _MIN_LINE_PX:
                 yield Blob(labels[y : y + h, x : x + w] == label, np.array([left + x, top + y]))

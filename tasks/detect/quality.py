@@ -9,7 +9,7 @@ from .thumbnail import Thumbnail
 _PATCH_PX, _SPAN_PX, _GRID = 96, 12, 5
 _EDGE_LEVELS = 14  # grey levels across the span that count as an edge, not as noise
 # An edge blurred by sigma s rises by about 0.8 / s of its height in two pixels.
-_SHARP_SHARE = 0.29
+_SHARP_SHARES = (0.29, 0.43)
 _GRAIN_LEVELS = 0.6  # concrete in focus shows more, between 2 and 5 px
 
 
@@ -22,13 +22,12 @@ def quality_fault(rgb: Array, thumbnail: Thumbnail) -> str | None:
     if min(rgb.shape[:2]) < 2 * _PATCH_PX:
         return None
     patches = np.stack([_patch(rgb, centre) for centre in _busiest_points(thumbnail)])
-    sharpness = _edge_sharpness(patches)
-    # With no edge at all it is either far out of focus, or calm water, which has a colour.
-    if sharpness < _SHARP_SHARE or (
-        sharpness == np.inf and _is_grey(rgb) and not _has_grain(patches)
-    ):
-        return "the frame is blurred"
-    return None
+    if len(shares := _sharpness(patches)):
+        # Stains and shadows have soft edges too, but in a sharp photo the texture is crisp.
+        blurred = (shares < _SHARP_SHARES).all(axis=1).any()
+    else:  # far out of focus, or calm water, which has a colour
+        blurred = _is_grey(rgb) and not _has_grain(patches)
+    return "the frame is blurred" if blurred else None
 
 
 def _is_grey(rgb: Array) -> bool:
@@ -41,15 +40,17 @@ def _has_grain(patches: Array) -> bool:
     return bool(np.median(np.std(bands, axis=(1, 2))) > _GRAIN_LEVELS)
 
 
-def _edge_sharpness(patches: Array) -> float:
-    """The share of their height that the strongest edges gain in two pixels, the worst way."""
-    worst = np.inf
+def _sharpness(patches: Array) -> Array:
+    """For each direction that has edges: the share of their height that the strongest gain in two
+    pixels, and the same for the texture around them."""
+    shares = []
     for down, right in ((0, 1), (1, 0), (1, 1), (1, -1)):
-        far = _SPAN_PX // 2 if not (down and right) else _SPAN_PX // 3
-        fine, coarse = (_largest_rise(patches, down * n, right * n) for n in (1, far))
-        if (height := np.quantile(coarse, 0.9)) > _EDGE_LEVELS:
-            worst = min(worst, float(np.quantile(fine, 0.9) / height / np.hypot(down, right)))
-    return worst
+        far = _SPAN_PX // 3 if down and right else _SPAN_PX // 2
+        rises = (_rises(patches, down * n, right * n) for n in (1, far))
+        fine, coarse = ((np.quantile(r.max(axis=1), 0.9), np.median(r[:, ::7])) for r in rises)
+        if coarse[0] > _EDGE_LEVELS:
+            shares.append(np.divide(fine, np.maximum(coarse, 0.1)) / np.hypot(down, right))
+    return np.reshape(shares, (-1, 2))
 
 
 def _busiest_points(thumbnail: Thumbnail) -> Array:
@@ -72,10 +73,10 @@ def _patch(rgb: Array, centre_px: Array) -> Array:
     return cv2.GaussianBlur(green, (0, 0), 0.7)  # or sensor noise would pass for detail
 
 
-def _largest_rise(patches: Array, down: int, right: int) -> Array:
+def _rises(patches: Array, down: int, right: int) -> Array:
     def shifted(sign: int) -> Array:
         top, left = _SPAN_PX + sign * down, _SPAN_PX + sign * right
         size = _PATCH_PX - 2 * _SPAN_PX
         return patches[:, top : top + size, left : left + size]
 
-    return np.abs(shifted(1) - shifted(-1)).max(axis=(1, 2))
+    return np.abs(shifted(1) - shifted(-1)).reshape(len(patches), -1)

@@ -18,6 +18,7 @@ from .merge import merge_pieces
 
 _MIN_LENGTH_PX = 36  # shorter than this, a pit or a blade of grass looks the same
 _SAMPLE_PX = 10
+_SURE, _AGREED = 0.9, 0.75
 # A crack's ends fade, and the centre moves by half of whatever is missed.
 _EXTENT_SIGMA_PX = 3.0
 
@@ -37,6 +38,11 @@ class Crack:
     @property
     def gsd_mm(self) -> float:
         return _gsd_mm(self.pieces)
+
+    @property
+    def disputed(self) -> bool:
+        """Some photo is sure of it, and another saw little or nothing."""
+        return _mean_probability(self.pieces) > _SURE and self.confidence < _AGREED
 
     def samples_xyz(self) -> Array:
         return _samples_xyz(self.branches_xyz, self.pieces)
@@ -62,12 +68,14 @@ def fuse_cracks(survey: Survey, pieces: list[Piece]) -> list[Crack]:
             branches,
             _box_centre(survey, group) if paper else _centre(branches),
             _position_sigma_m(survey, group),
-            float(np.concatenate([p.trace.probability for p in group]).mean())
-            if paper
-            else confidence,
+            _mean_probability(group) if paper else confidence,
         )
         for (group, branches), confidence in zip(found, _confidences(survey, found), strict=True)
     ]
+
+
+def _mean_probability(pieces: list[Piece]) -> float:
+    return float(np.concatenate([piece.trace.probability for piece in pieces]).mean())
 
 
 def _gsd_mm(pieces: list[Piece]) -> float:

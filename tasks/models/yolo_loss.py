@@ -13,7 +13,7 @@ _REACH = 4.0  # an anchor can grow or shrink by this factor
 def decode_boxes(raw: Tensor, cells: Tensor, anchors_px: Tensor, stride_px: int) -> Tensor:
     """Left, top, right, bottom. A cell can place a centre up to half a cell outside itself."""
     centre = (cells + 2 * raw[:, :2].sigmoid() - 0.5) * stride_px
-    half = anchors_px * _REACH * raw[:, 2:4].sigmoid() ** 2 / 2
+    half = anchors_px * _REACH * raw[:, 2:4].sigmoid() ** 2 / 2 + 0.01  # CIoU divides by it
     return torch.cat([centre - half, centre + half], 1)
 
 

@@ -1,6 +1,7 @@
 """Train the shipped model: `python -m canalscan.tasks.pretrain DATA OUT.safetensors`."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -13,30 +14,47 @@ from ..models.checkpoint import network_bytes, onnx_bytes
 from ..models.cracknet import CrackNet
 from .compose import compose_example
 from .fit import fit
-from .photos import load_photos
+from .photos import Photos, load_photos
+
+# Share of the steps, learning rate, and whether hard negatives are added.
+PHASES = ((5 / 7, 3e-3, False), (2 / 7, 1.5e-3, True))
+
+
+def train_phase(
+    network: CrackNet,
+    photos: Photos,
+    phase: int,
+    all_steps: int,
+    seed: int,
+    on_step: Callable[[float], None],
+) -> None:
+    share, rate, hard = PHASES[phase]
+    rng, steps = np.random.default_rng(seed + phase), max(1, round(share * all_steps))
+    fit(network, lambda: compose_example(rng, photos, hard), rng, steps, rate, on_step)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="folder holding cracks/open and flights/brighton")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=40_000)
+    parser.add_argument("--steps", type=int, default=56_000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
     cv2.setNumThreads(1)
     torch.manual_seed(options.seed)
-    rng = np.random.default_rng(options.seed)
     photos, network = load_photos(options.data), CrackNet()
     with Progress() as progress:
         bar = progress.add_task("Training", total=options.steps)
-        fit(
-            network,
-            lambda: compose_example(rng, photos),
-            rng,
-            options.steps,
-            lambda loss: progress.update(bar, advance=1, description=f"Loss {loss:.3f}"),
-        )
+        for phase in range(len(PHASES)):
+            train_phase(
+                network,
+                photos,
+                phase,
+                options.steps,
+                options.seed,
+                lambda loss: progress.update(bar, advance=1, description=f"Loss {loss:.3f}"),
+            )
     spec = ModelSpec(
         architecture="cracknet", training={"steps": options.steps, "seed": options.seed}
     )

@@ -5,7 +5,7 @@ import numpy as np
 
 from ...schemas.arrays import Array
 from ..draw.noise import log_uniform
-from . import backgrounds, confusers, cracks
+from . import backgrounds, confusers, cracks, hard_negatives
 from .photos import Photos
 from .scene import SHAPE, Scene, blur
 
@@ -38,26 +38,35 @@ _ON_PHOTOS = (
 )
 
 
-def compose_example(rng: np.random.Generator, photos: Photos) -> Array:
+_HARD = (
+    (hard_negatives.worn_joint, 0.3),
+    (hard_negatives.soft_line, 0.3),
+    (hard_negatives.soft_line, 0.1),
+)
+
+
+def compose_example(rng: np.random.Generator, photos: Photos, hard: bool) -> Array:
     """A uint8 picture of four planes: red, green, blue and the label bits."""
     kind = rng.random()
     if kind < 0.06:
         scene = Scene(backgrounds.outdoors(rng, photos))
     elif kind < 0.26:
         scene = cracks.photographed_crack(rng, photos)
-        for draw, share in _ON_PHOTOS:
+        for draw, share in _ON_PHOTOS + _HARD[:2] * hard:
             if rng.random() < share:
                 draw(rng, scene)
     else:
-        scene = _drawn_lining(rng, photos)
+        scene = _drawn_lining(rng, photos, hard)
     label = scene.crack * CRACK_BIT + scene.joint * JOINT_BIT
     label += (scene.unsure & ~scene.crack) * UNSURE_BIT
     return np.dstack([_photograph(rng, scene.rgb), label.astype(np.uint8)])
 
 
-def _drawn_lining(rng: np.random.Generator, photos: Photos) -> Scene:
+def _drawn_lining(rng: np.random.Generator, photos: Photos, hard: bool) -> Scene:
     scene = Scene(backgrounds.concrete(rng, photos))
-    for draw, share in _UNDER_CRACKS:
+    # Clutter hides a faint line, so some hard negatives get a plain surface to themselves.
+    usual = _UNDER_CRACKS[:1] if hard and rng.random() < 0.3 else _UNDER_CRACKS
+    for draw, share in usual + _HARD * hard:
         if rng.random() < share:
             draw(rng, scene)
     for _ in range(rng.choice(3, p=[0.27, 0.55, 0.18])):

@@ -14,30 +14,30 @@ Rng = np.random.Generator
 _COLUMN, _ROW = np.meshgrid(*[np.arange(SCENE_PX, dtype=np.float32)] * 2)
 
 
-def _heading(rng: Rng) -> float:
+def random_heading(rng: Rng) -> float:
     """Often near an image axis, as on flights along a canal and in photos of walls."""
     if rng.random() < 0.45:
         return rng.integers(4) * np.pi / 2 + rng.normal(0, 0.04)
     return rng.uniform(0, 2 * np.pi)
 
 
-def _axes(rng: Rng, heading_rad: float) -> tuple[Array, Array]:
+def line_axes(rng: Rng, heading_rad: float) -> tuple[Array, Array]:
     """Pixel distances along and across a straight line through a random point."""
     x, y = _COLUMN - rng.uniform(0, SCENE_PX), _ROW - rng.uniform(0, SCENE_PX)
     c, s = float(np.cos(heading_rad)), float(np.sin(heading_rad))
     return x * c + y * s, y * c - x * s
 
 
-def _patchy(rng: Rng, coarsest_px: float, strength: float) -> Array:
+def patchiness(rng: Rng, coarsest_px: float, strength: float) -> Array:
     return np.clip(1 + strength * fractal_field(rng, SCENE_PX, coarsest_px, 2, 0.7), 0, 1.8)
 
 
 def joints(rng: Rng, scene: Scene) -> None:
     """Expansion joints, formwork lines and block courses."""
-    heading_rad, width_px = _heading(rng), log_uniform(rng, 0.6, 16)
+    heading_rad, width_px = random_heading(rng), log_uniform(rng, 0.6, 16)
     spacing_px = log_uniform(rng, 30 + 4 * width_px, 250) if rng.random() < 0.25 else 0
     for turn_rad in (0, rng.normal(np.pi / 2, 0.12))[: rng.integers(1, 3)]:
-        along, across = _axes(rng, heading_rad + turn_rad)
+        along, across = line_axes(rng, heading_rad + turn_rad)
         if rng.random() < 0.25:  # a break of slope, or the lens, bends it
             across += np.abs(along) * rng.normal(0, 0.1) + along**2 * rng.normal(0, 1e-4)
         side = np.clip(across, -0.5, 0.5)
@@ -50,17 +50,17 @@ def joints(rng: Rng, scene: Scene) -> None:
         present = np.clip(along, 0, 1) if rng.random() < 0.15 else np.float32(1)
         half_px = width_px / 2 * rng.uniform(0.6, 1.4)
         if rng.random() < 0.3:
-            half_px = half_px * _patchy(rng, 32, 0.25)
+            half_px = half_px * patchiness(rng, 32, 0.25)
         cover = np.clip(half_px + 0.5 - np.abs(across), 0, np.minimum(1, 2 * half_px)) * present
         darkness = rng.uniform(0.1, 0.9) if rng.random() < 0.88 else rng.uniform(-0.4, -0.1)
-        dirt = _patchy(rng, log_uniform(rng, 6, 80), rng.uniform(0, 0.7) * (rng.random() < 0.6))
+        dirt = patchiness(rng, log_uniform(rng, 6, 80), rng.uniform(0, 0.7) * (rng.random() < 0.6))
         scene.shade(np.minimum(cover * darkness * dirt, 0.95) + side * rng.normal(0, 0.07))
         if rng.random() < 0.35:  # a lit lip or the groove's second edge
             lip = np.clip(1.2 - np.abs(across - half_px - rng.uniform(0, 4)), 0, 1) * present
             scene.shade(lip * rng.uniform(-0.4, 0.5) * dirt)
         if rng.random() < 0.3:  # grime or lime beside it
             halo = np.exp(-((across / (width_px + rng.uniform(2, 14))) ** 2)) * present
-            scene.shade(halo * _patchy(rng, 16, 0.6) * rng.uniform(-0.2, 0.3))
+            scene.shade(halo * patchiness(rng, 16, 0.6) * rng.uniform(-0.2, 0.3))
         if rng.random() < 0.25:  # honeycombs and spalls strung along it
             chips = fractal_field(rng, SCENE_PX, log_uniform(rng, 5, 24), 2, 0.7)
             chips -= rng.uniform(0, 1) + (across / (half_px + rng.uniform(1, 6))) ** 2
@@ -71,10 +71,12 @@ def joints(rng: Rng, scene: Scene) -> None:
 def water_trail(rng: Rng, scene: Scene) -> None:
     count, width_px = int(rng.uniform(100, 600)), log_uniform(rng, 2.5, 28)
     turns = {rng.uniform(25, 60): rng.uniform(0, 0.2), 150.0: rng.uniform(0, 0.25)}
-    line = place(rng, wandering_line(rng, count, _heading(rng), turns))
+    line = place(rng, wandering_line(rng, count, random_heading(rng), turns))
     fade = np.linspace(1, rng.uniform(0.3, 1), count) * np.exp(0.15 * wobble(rng, count, 30))
     trail = blur(stroke_cover(SHAPE, line[::4], width_px * fade[::4]), log_uniform(rng, 1.2, 6))
-    trail *= _patchy(rng, 24, rng.uniform(0, 0.3) * rng.integers(2)) * log_uniform(rng, 0.07, 0.5)
+    trail *= patchiness(rng, 24, rng.uniform(0, 0.3) * rng.integers(2)) * log_uniform(
+        rng, 0.07, 0.5
+    )
     scene.paint(trail, rng.uniform(0, 0.12) * np.array([rng.uniform(1, 4), 1.2, 0.8]))
     if rng.random() < 0.6:  # the drain hole that it runs from
         distance = np.hypot(_COLUMN - line[0, 0], _ROW - line[0, 1])
@@ -84,7 +86,7 @@ def water_trail(rng: Rng, scene: Scene) -> None:
 def streaks(rng: Rng, scene: Scene) -> None:
     """Rain marks running down a face."""
     field = streak_field(rng, log_uniform(rng, 5, 40), rng.uniform(8, 50))
-    marks = np.clip(field - rng.uniform(0, 1.3), 0, 1.3) * _patchy(rng, 128, 0.6)
+    marks = np.clip(field - rng.uniform(0, 1.3), 0, 1.3) * patchiness(rng, 128, 0.6)
     scene.shade(marks * rng.uniform(-0.15, 0.33))
 
 
@@ -98,7 +100,7 @@ def stain(rng: Rng, scene: Scene) -> None:
 
 def shadow(rng: Rng, scene: Scene) -> None:
     """Of a wall, a pole or a tree."""
-    _, across = _axes(rng, _heading(rng))
+    _, across = line_axes(rng, random_heading(rng))
     kind = rng.integers(3)
     if kind == 0:
         cover = np.clip(across + fractal_field(rng, SCENE_PX, 48, 3) * rng.uniform(0, 5), 0, 1)
@@ -112,7 +114,7 @@ def shadow(rng: Rng, scene: Scene) -> None:
 
 def cable(rng: Rng, scene: Scene) -> None:
     """A wire, a hose, a tyre mark or the shadow of one: long and perfectly smooth."""
-    heading = _heading(rng) + np.arange(100) * rng.normal(0, 0.006)
+    heading = random_heading(rng) + np.arange(100) * rng.normal(0, 0.006)
     line = place(rng, np.cumsum(8 * np.column_stack([np.cos(heading), np.sin(heading)]), axis=0))
     darkness, sigma_px = rng.uniform(-0.2, 0.7), log_uniform(rng, 0.4, 4)
     width_px = log_uniform(rng, 1, 9)
@@ -140,7 +142,7 @@ def pits(rng: Rng, scene: Scene) -> None:
 
 def scuffs(rng: Rng, scene: Scene) -> None:
     """Trowel marks, scrapes and straws: short, straight or gently bowed, often side by side."""
-    layer, heading_rad = np.zeros(SHAPE, np.uint8), _heading(rng)
+    layer, heading_rad = np.zeros(SHAPE, np.uint8), random_heading(rng)
     spread_rad, longest_px = rng.choice([0.03, 0.2, 2]), log_uniform(rng, 15, 130)
     for _ in range(int(log_uniform(rng, 1, 30))):
         heading = heading_rad + rng.normal(0, spread_rad) + np.linspace(0, rng.normal(0, 0.15), 6)
@@ -153,15 +155,15 @@ def scuffs(rng: Rng, scene: Scene) -> None:
         cv2.polylines(
             layer, [line], False, int(rng.uniform(40, 255)), int(rng.integers(1, 3)), cv2.LINE_AA, 4
         )
-    cover = blur(layer.astype(np.float32) / 255, rng.uniform(0.4, 1.3)) * _patchy(rng, 10, 0.5)
+    cover = blur(layer.astype(np.float32) / 255, rng.uniform(0.4, 1.3)) * patchiness(rng, 10, 0.5)
     scene.shade(cover * rng.uniform(-0.15, 0.5))
 
 
 def ledge(rng: Rng, scene: Scene) -> None:
     """The rough rim of a pour or a patch: a step that catches the light."""
-    _, across = _axes(rng, _heading(rng))
+    _, across = line_axes(rng, random_heading(rng))
     across += fractal_field(rng, SCENE_PX, 40, 2, 0.7) * rng.uniform(0.5, 4)
-    rim = np.exp(-np.abs(across) / log_uniform(rng, 3, 20)) * _patchy(rng, 12, 0.5)
+    rim = np.exp(-np.abs(across) / log_uniform(rng, 3, 20)) * patchiness(rng, 12, 0.5)
     scene.shade(
         np.where(
             across > 0,
@@ -173,7 +175,7 @@ def ledge(rng: Rng, scene: Scene) -> None:
 
 def pale_line(rng: Rng, scene: Scene) -> None:
     """A lime run or a scratch: as ragged as a crack, but lighter than the surface."""
-    line = place(rng, crack_line(rng, int(rng.uniform(40, 400)), _heading(rng)))
+    line = place(rng, crack_line(rng, int(rng.uniform(40, 400)), random_heading(rng)))
     cover = blur(stroke_cover(SHAPE, line, log_uniform(rng, 1, 8)), rng.uniform(0.5, 2))
     scene.paint(cover * rng.uniform(0.2, 0.8), np.ones(3))
 
@@ -208,7 +210,7 @@ def weeds(rng: Rng, scene: Scene) -> None:
 
 def edge_of_lining(rng: Rng, scene: Scene, beyond_rgb: Array) -> None:
     """Where the lining meets water or grass, with a wet or shaded rim."""
-    _, across = _axes(rng, _heading(rng))
+    _, across = line_axes(rng, random_heading(rng))
     across += fractal_field(rng, SCENE_PX, 64, 2) * log_uniform(rng, 0.1, 10)
     scene.shade(np.clip(1 + across / rng.uniform(1, 25), 0, 1) * rng.uniform(0, 0.45))
     scene.hide(np.clip(across, 0, 1), beyond_rgb)

@@ -18,7 +18,6 @@ from .scene import SCENE_PX
 _CROP_PX = 192
 _BATCH = 10
 _POOL = 3000
-_LEARNING_RATE = 3e-3
 
 
 class _Pool:
@@ -69,10 +68,11 @@ def fit(
     draw: Callable[[], Array],
     rng: np.random.Generator,
     steps: int,
+    learning_rate: float,
     on_step: Callable[[float], None],
 ) -> None:
     """Train `network` in place on the examples that `draw` makes."""
-    trainer = Trainer(network, choose_device(None), steps, _LEARNING_RATE)
+    trainer = Trainer(network, choose_device(None), steps, learning_rate)
     pool = _Pool(rng, draw)
     for _ in range(steps):
         slots, batch = pool.batch()

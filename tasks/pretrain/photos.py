@@ -71,7 +71,7 @@ def _crack_photo(path: Path, margin_px: int) -> CrackPhoto:
 
 
 def _shows_a_clear_crack(photo: CrackPhoto) -> bool:
-    """False for ruler-straight joints labelled as cracks, and where the core is just speckle."""
+    """False where it is as straight as a joint, or its dark core is just speckle."""
     core = (photo.planes[..., 0] > 0).astype(np.uint8)
     centreline = np.argwhere(skeletonize(grow(core, 2)))
     if len(centreline) < 60:

@@ -35,7 +35,7 @@ def assert_layers_open_everywhere(store):
         assert list(table.columns) == [name for name in layer.schema.names if name != "bbox"]
         assert table.geometry.dropna().is_valid.all()
         query = f"select count(*) from '{store}/{layer.name}/**/*.parquet'"
-        assert duckdb.sql(query).fetchone() == (len(table),)
+        assert duckdb.sql(query).fetchall() == [(len(table),)]
         for path in (store / layer.name).iterdir():
             check = subprocess.run([validator, "check", path], capture_output=True, text=True)
             assert check.returncode == 0, check.stdout + check.stderr

@@ -33,7 +33,7 @@ def area_m2(patches, status):
 def test_chosen_sets_hold_every_point_and_none_is_spare(sets):
     arrays = [np.array(sorted(points)) for points in sets]
     chosen = [
-        sets[n] for n in choose_sets(arrays, [np.ones(len(a)) for a in arrays], np.arange(30))
+        sets[n] for n in choose_sets(arrays, [np.ones(len(a)) for a in arrays], [np.arange(30)])
     ]
     assert set().union(*chosen) == set().union(*sets)
     assert all(
@@ -57,6 +57,7 @@ def test_a_second_look_comes_from_the_opposite_heading(block):
     assert (first // 16 - second.frame // 16) % 2 == 1
     inspect(survey, [second])
     assert plan_second_look(survey, point) == []
+    assert plan_second_look(survey, point, views=3)[0].frame not in (first, second.frame)
 
 
 def test_ground_behind_a_wall_is_a_gap_until_a_photo_sees_it(block):

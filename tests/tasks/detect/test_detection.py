@@ -112,3 +112,15 @@ def test_calm_water_is_not_taken_for_blur():
     grey = cv2.GaussianBlur(concrete(4, 1200, 1200), (0, 0), 25)
     rgb = (to_rgb(grey) * (0.4, 0.6, 0.55)).astype(np.uint8)
     assert quality_fault(rgb, make_thumbnail(rgb)) is None
+
+
+def test_a_joint_that_a_crack_runs_into_is_not_part_of_it():
+    joint, crack = (
+        np.array([[300.0, 0], [300, 499]]),
+        crack_line(8, 200, np.array([300, 250]), -2.1),
+    )
+    rgb = to_rgb(darken(darken(concrete(5, 500, 500), joint, 3.5, 0.65), crack, 2))
+    probability = np.zeros((500, 500), np.uint8)
+    cv2.polylines(probability, [np.r_[[[300, 320]], crack].round().astype(np.int32)], False, 255, 2)
+    (trace,) = trace_cracks(rgb, probability)
+    assert trace.line_px[:, 1].max() == pytest.approx(250, abs=8)
