@@ -36,7 +36,9 @@ def encode_layer(layer: Layer, rows: Sequence[Row]) -> bytes:
     schema = layer.schema.with_metadata({**layer.schema.metadata, b"geo": json.dumps(geo)})
     table = pa.Table.from_pylist([records[i] for i in _spatial_order(shapes)], schema)
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="zstd", row_group_size=20_000)
+    with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
+        if rows:  # an empty row group has no bbox statistics, which validators object to
+            writer.write_table(table, row_group_size=20_000)
     return sink.getvalue().to_pybytes()
 
 

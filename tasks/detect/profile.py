@@ -4,6 +4,8 @@ A mask is several pixels wide whatever the crack. Blur spreads darkness but keep
 sum over the crack's own darkness is the width, below one pixel too.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import ndimage
 
@@ -16,8 +18,16 @@ _STEP_PX = 0.5
 _FLANK_PX = 3.0
 
 
-def measure_across(rgb: Array, line_px: Array, mask_half_px: Array) -> tuple[Array, Array]:
-    """The line moved onto the dark centre, and its width in pixels at each vertex."""
+class Profile(NamedTuple):
+    """A value for each vertex."""
+
+    line_px: Array  # moved onto the dark centre
+    width_px: Array
+    darkness: Array  # at the centre, as a share of the surface's brightness
+    spread_px: Array  # how wide the darkness looks, blur included
+
+
+def measure_across(rgb: Array, line_px: Array, mask_half_px: Array) -> Profile:
     normals = unit_normals(line_px, 1.5)
     reach_px = ndimage.median_filter(mask_half_px, 9, mode="nearest") + 2.0
     half_px = np.ceil(reach_px.max() + _FLANK_PX)
@@ -43,4 +53,5 @@ def measure_across(rgb: Array, line_px: Array, mask_half_px: Array) -> tuple[Arr
 
     core = np.maximum(darkness - 0.4 * peak[:, None], 0)
     shift_px = core @ offsets_px / (core.sum(1) + 0.05 * peak)
-    return smooth(line_px + np.clip(shift_px, -2, 2)[:, None] * normals, 0.7), sum_px / floor
+    centred_px = smooth(line_px + np.clip(shift_px, -2, 2)[:, None] * normals, 0.7)
+    return Profile(centred_px, sum_px / floor, peak, sum_px / peak)

@@ -12,7 +12,7 @@ from ...schemas.arrays import Array
 from ...schemas.looks import Trace
 from ..geometry.lines import resample, smooth
 from .blobs import find_blobs
-from .joints import vertices_on_joint
+from .lookalikes import is_stain, vertices_on_joint
 from .profile import measure_across
 
 _MIN_LINE_PX = 10
@@ -34,10 +34,10 @@ def trace_cracks(rgb: Array, probability: Array) -> tuple[Trace, ...]:
                 [line, half_width_px[tuple(path.T)], probability[pixels[:, 1], pixels[:, 0]] / 255]
             )
             values = resample(line, _VERTEX_PX, along)
-            line_px, width_px = measure_across(rgb, values[:, :2], values[:, 2])
+            line_px, width_px, _, _ = measure_across(rgb, values[:, :2], values[:, 2])
             start, cut = (vertices_on_joint(rgb, way) for way in (line_px[::-1], line_px))
             parts = [part[start : len(part) - cut] for part in (line_px, width_px, values[:, 3])]
-            if len(parts[0]) >= _MIN_LINE_PX / _VERTEX_PX:
+            if len(parts[0]) >= _MIN_LINE_PX / _VERTEX_PX and not is_stain(rgb, parts[0]):
                 traces.append(Trace(number, *(part.astype(np.float32) for part in parts)))
     return tuple(traces)
 

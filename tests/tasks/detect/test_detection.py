@@ -124,3 +124,12 @@ def test_a_joint_that_a_crack_runs_into_is_not_part_of_it():
     cv2.polylines(probability, [np.r_[[[300, 320]], crack].round().astype(np.int32)], False, 255, 2)
     (trace,) = trace_cracks(rgb, probability)
     assert trace.line_px[:, 1].max() == pytest.approx(250, abs=8)
+
+
+def test_a_pale_smooth_line_is_a_stain_and_a_pale_jagged_one_is_not():
+    trail = np.column_stack([200 + 12 * np.sin(np.arange(300) / 40), 100 + np.arange(300)])
+    for line, traces in ((trail, 0), (LINE, 1)):
+        rgb = to_rgb(darken(concrete(6, 500, 500), line, 4, 0.3, blur_px=2))
+        probability = np.zeros((500, 500), np.uint8)
+        cv2.polylines(probability, [line.round().astype(np.int32)], False, 255, 2)
+        assert len(trace_cracks(rgb, probability)) == traces

@@ -1,0 +1,48 @@
+"""Second checks on a traced line, which see the whole of it where the network sees only a part."""
+
+import numpy as np
+
+from ...schemas.arrays import Array
+from ..geometry.lines import smooth, unit_normals
+from .profile import measure_across
+
+_TAIL_VERTICES = 8
+_AHEAD_PX = np.arange(2.0, 64, 2)
+_STRAIGHT_PX = 0.3
+_ON_LINE_PX = 1.2
+_MIN_WIDTH_PX = 1.0
+_STAIN_DARKNESS, _STAIN_SPREAD_PX, _STAIN_KINKS = 0.3, 4.0, 0.085
+
+
+def vertices_on_joint(rgb: Array, line_px: Array) -> int:
+    """How many of the line's last vertices lie on a ruler-straight dark line that carries on.
+
+    Where a crack meets a joint at a shallow angle, the network follows the joint for a while.
+    """
+    tail = line_px[-_TAIL_VERTICES:]
+    way = tail[-1] - tail[0]
+    ahead = tail[-1] + np.outer(_AHEAD_PX, way / (np.linalg.norm(way) + 1e-9))
+    if len(tail) < _TAIL_VERTICES or ahead.min() < 0 or (ahead >= rgb.shape[1::-1]).any():
+        return 0
+    for _ in range(3):  # each pass pulls the guess up to 2 px toward the dark centre
+        ahead, width_px, _, _ = measure_across(rgb, ahead, np.full(len(ahead), 3.0))
+        if np.quantile(width_px, 0.25) < _MIN_WIDTH_PX:
+            return 0
+    middle = ahead.mean(axis=0)
+    normal = np.linalg.svd(ahead - middle, full_matrices=False)[2][1]
+    if np.std((ahead - middle) @ normal) > _STRAIGHT_PX:
+        return 0
+    off_line = np.abs((line_px[::-1] - middle) @ normal) > _ON_LINE_PX
+    return int(off_line.argmax()) if off_line.any() else len(line_px)
+
+
+def is_stain(rgb: Array, line_px: Array) -> bool:
+    """Pale, broad and without kinks, as a water trail is. A crack that pale is thin, or jagged."""
+    profile = measure_across(rgb, line_px, np.full(len(line_px), 3.0))
+    spread_px = np.median(profile.spread_px)
+    if np.median(profile.darkness) >= _STAIN_DARKNESS or spread_px <= _STAIN_SPREAD_PX:
+        return False
+    kinks_px = np.sum(
+        (smooth(line_px, 1.5) - smooth(line_px, 5)) * unit_normals(line_px, 5), axis=1
+    )
+    return bool(np.sqrt(np.mean(kinks_px**2)) < _STAIN_KINKS * spread_px)
