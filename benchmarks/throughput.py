@@ -24,7 +24,7 @@ def main() -> None:
         strips=options.strips,
         photos_per_strip=options.photos_per_strip,
         cracks=round(count / options.photos_per_crack),
-        jpeg_quality=95,
+        jpeg_quality=96,
     )
     with tempfile.TemporaryDirectory() as folder:
         flight = render_flight(spec, folder)
@@ -34,7 +34,7 @@ def main() -> None:
             (measure_run(flight, Path(folder, f"store{n}")) for n in range(3)),
             key=lambda run: run.working_s,
         )
-        paper_rate = paper_recipe.photos_per_second(paths)
+        paper_rate = paper_recipe.photos_per_second(paths[::2])
 
     ours, summary = runs[1], runs[1].manifest.summary
     rate, hectares = count / ours.working_s, summary.coverage_m2["inspected"] / 1e4

@@ -40,7 +40,7 @@ def group_pieces(pieces: list[Piece]) -> list[list[Piece]]:
     gap_m = GAP_PX * tolerances.pixel_m
     a, b = shapely.STRtree(lines).query(lines, "dwithin", np.maximum(2 * tolerances.slack_m, gap_m))
     linked = tolerances.blobs[a] == tolerances.blobs[b]
-    linked |= shapely.dwithin(lines[a], lines[b], tolerances.between_m(a, b))
+    linked |= shapely.distance(lines[a], lines[b]) < tolerances.between_m(a, b)
 
     # A scrap must not reach farther than it is long, or noise would chain into cracks.
     lengths_m = np.array([piece.length_m for piece in pieces])
