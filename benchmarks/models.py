@@ -18,6 +18,13 @@ _BOXES = {"scale": 0.5, "crop_px": 192, "batch": 4}
 _MASKS = {"crop_px": 128, "batch": 4, "steps": 200}
 ROWS = {
     "cracknet": {"model": "cracknet", "steps": 6000, "crop_px": 192},
+    "cracknet, from the shipped weights": {"steps": 2500, "crop_px": 256},
+    "cracknet, miss weight 3": {
+        "model": "cracknet",
+        "steps": 4000,
+        "crop_px": 192,
+        "miss_weight": 3,
+    },
     "canny": {"model": "canny"},
     "unet": {"model": "unet", **_MASKS},
     "fcn": {"model": "fcn", **_MASKS},
@@ -66,7 +73,7 @@ def main() -> None:
             else f"{settings.steps} x {settings.batch} x {settings.crop_px}"
         )
         # The large networks need minutes for the whole split on a CPU, so all share a fifth of it.
-        for stride in () if options.train_only else (1, 5) if name == "cracknet" else (5,):
+        for stride in () if options.train_only else (1, 5) if name.startswith("cracknet") else (5,):
             dataset = read_dataset(options.deepcrack)
             dataset.samples["test"] = dataset.split("test")[::stride]
             e = evaluate_model(dataset, weights, "test", str(folder))

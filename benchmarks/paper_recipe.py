@@ -1,8 +1,8 @@
 """The canal paper's recipe: decode every photo, crop its centre, and run YOLOv5x at 640 px.
 
 It gets every advantage that is still that recipe: one process a core, the fastest decoder, no
-square padding, folded batch norms, and no geolocation or output. Its weights are untrained, which
-does not change its time.
+square padding, folded batch norms, channels last, and no geolocation or output. Its weights are
+untrained, which does not change its time.
 """
 
 import os
@@ -24,12 +24,10 @@ from canalscan.tasks.models.yolo import YOLOv5
 def _network() -> torch.nn.Module:
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
+    network = YOLOv5("x", 1).eval().to(memory_format=torch.channels_last)
+    example = torch.zeros(1, 448, 640, 3).permute(0, 3, 1, 2)
     with warnings.catch_warnings(action="ignore"):
-        return torch.jit.freeze(
-            torch.jit.trace(
-                YOLOv5("x", 1).eval(), torch.zeros(1, 3, 448, 640), strict=False, check_trace=False
-            )
-        )
+        return torch.jit.freeze(torch.jit.trace(network, example, strict=False, check_trace=False))
 
 
 def _detect(path: Path) -> None:
@@ -37,7 +35,7 @@ def _detect(path: Path) -> None:
     pixels = cv2.copyMakeBorder(cv2.resize(crop, (640, 427)), 10, 11, 0, 0, cv2.BORDER_CONSTANT)
     network = _network()
     with torch.inference_mode():
-        network(torch.from_numpy(pixels).permute(2, 0, 1)[None].float())
+        network(torch.from_numpy(pixels)[None].permute(0, 3, 1, 2).float())
 
 
 def photos_per_second(paths: list[Path]) -> float:

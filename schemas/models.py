@@ -47,6 +47,7 @@ class TrainSettings(Section):
     batch: int = Field(default=8, ge=2, le=1024)
     crop_px: int = Field(default=256, ge=64, le=2048, multiple_of=32)
     learning_rate: float | None = Field(default=None, gt=0, le=1)
+    miss_weight: float = Field(default=1.0, ge=0.1, le=20)
     seed: int = Field(default=0, ge=0)
     scale: float | None = Field(default=None, ge=0.1, le=2)
     backbone: Backbone = "xception"

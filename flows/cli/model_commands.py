@@ -43,6 +43,7 @@ def detect(images: str, out: str, **options: Any) -> None:
 @click.option("--batch", type=int, help="[default: 8]")
 @click.option("--crop-px", type=int, help="Side of a training crop.  [default: 256]")
 @click.option("--learning-rate", type=float, help="[default: 0.002 for cracknet, else 0.0005]")
+@click.option("--miss-weight", type=float, help="Cost of a missed mask pixel.  [default: 1]")
 @click.option("--seed", type=int, help="[default: 0]")
 @click.option("--scale", type=float, help="Resize pictures by this, now and in use.  [default: 1]")
 @click.option("--backbone", type=click.Choice(["xception", "resnet"]), help="Of deeplab.")

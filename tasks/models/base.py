@@ -21,14 +21,17 @@ class Examples:
 
 
 class Segmenter(nn.Module):
+    miss_weight = 1.0  # what a missed pixel costs in training, beside a false one
+
     @abstractmethod
     def logits(self, rgb: Tensor) -> Tensor:
         """N x H x W."""
 
     def loss(self, examples: Examples) -> Tensor:
         logits = self.logits(examples.rgb).float()
-        entropy = functional.binary_cross_entropy_with_logits(logits, examples.masks)
-        return 4 * entropy + dice_loss(logits.sigmoid(), examples.masks)
+        weights = 1 + (self.miss_weight - 1) * examples.masks
+        entropy = functional.binary_cross_entropy_with_logits(logits, examples.masks, weights)
+        return 4 * entropy + dice_loss(logits.sigmoid(), examples.masks, self.miss_weight)
 
 
 class BoxFinder(nn.Module):
@@ -43,9 +46,11 @@ class BoxFinder(nn.Module):
 Network = Segmenter | BoxFinder
 
 
-def dice_loss(found: Tensor, truth: Tensor) -> Tensor:
+def dice_loss(found: Tensor, truth: Tensor, miss_weight: float = 1.0) -> Tensor:
     """Over the whole batch, so that a picture with no crack is not a division by nothing."""
-    return 1 - (2 * (found * truth).sum() + 50) / (found.sum() + truth.sum() + 50)
+    hits = (found * truth).sum()
+    errors = found.sum() - hits + miss_weight * (truth.sum() - hits)
+    return errors / (errors + 2 * hits + 50)
 
 
 def conv_norm_relu(source: int, target: int, size: int = 3) -> nn.Sequential:

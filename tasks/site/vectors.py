@@ -56,7 +56,12 @@ def _read_layers(url: str) -> list[gpd.GeoDataFrame]:
             if suffix.lower() == ".parquet":
                 return [gpd.read_parquet(path)]
             names = gpd.list_layers(path).dropna()["name"]
-            return [gpd.read_file(path, layer=name) for name in names]
+            layers = [gpd.read_file(path, layer=name) for name in names]
+            # A placemark's id is made up by the program that wrote it; people use its name.
+            made_up = ["id"] if suffix.lower() in (".kml", ".kmz") else []
+            return [
+                gpd.GeoDataFrame(layer.drop(columns=made_up, errors="ignore")) for layer in layers
+            ]
         except (DataSourceError, DataLayerError, ShapelyError, ValueError) as error:
             raise InputError(f"{url} is not a vector file that GDAL can read.") from error
 

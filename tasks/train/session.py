@@ -12,7 +12,7 @@ from ...infra.progress import progress_bar
 from ...schemas.errors import InputError
 from ...schemas.models import ARCHITECTURES, ModelSpec, TrainSettings, TrainSummary
 from ..datasets.sample import Dataset, Sample
-from ..models.base import Network
+from ..models.base import Network, Segmenter
 from ..models.build import build_network
 from ..models.canny import Canny
 from ..models.checkpoint import load_network, network_bytes
@@ -50,6 +50,8 @@ def train_model(dataset: Dataset, out: str, settings: TrainSettings, resume: boo
         (network, spec), state = _starting_point(dataset, settings), {}
         spec.training = {"steps": settings.steps, "seed": settings.seed, "recipe": recipe}
     _check_labels(samples, spec)
+    if isinstance(network, Segmenter):
+        network.miss_weight = settings.miss_weight
 
     sampler, resumed_at = Sampler(samples, spec, settings), int(state.get("step", 0))
     if isinstance(network, Canny):

@@ -167,7 +167,9 @@ def test_a_missed_strip_is_a_gap_even_with_no_area_given(scheduler, tmp_path):
     missed = run(wide, tmp_path / "store", scheduler, area=None)
     gap = missed.layer("coverage").query("status == 'gap'").union_all()
     assert not missed.summary.complete
-    assert gap.contains(gpd.read_file(wide.settings.area).union_all().centroid)
+    frames = missed.layer("frames")
+    between_strips = shapely.multipoints(frames[["lon", "lat"]]).convex_hull
+    assert (gap & between_strips).area > 0.1 * between_strips.area
     assert len(list(missed.store.glob("runs/reach/*"))) == 2  # the earlier result is kept
 
 

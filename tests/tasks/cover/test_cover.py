@@ -63,7 +63,7 @@ def test_a_second_look_comes_from_the_opposite_heading(block):
 def test_ground_behind_a_wall_is_a_gap_until_a_photo_sees_it(block):
     survey = survey_of(block.photos, block.settings)
     heights, below = survey.terrain.grid["height_m"], survey.cameras[40].centre_xyz[:2]
-    wall = np.abs(grid_points_xy(heights)[..., 0] - below[0] - 0.7) < 0.13
+    wall = np.abs(grid_points_xy(heights)[..., 0] - below[0] - 0.7) < 0.26
     survey.terrain = Terrain.from_heights(heights + 2.4 * wall, 0.03)
     survey.record([Look(40, ((0, 0, 900, 600),))])
     behind = shapely.Point(below + (1.15, 0))

@@ -9,6 +9,7 @@ from canalscan.schemas.models import ModelSpec, TrainSettings
 from canalscan.tasks.datasets.reader import read_dataset
 from canalscan.tasks.datasets.sample import mask_boxes
 from canalscan.tasks.evaluate.evaluation import evaluate_model
+from canalscan.tasks.models.base import dice_loss
 from canalscan.tasks.train import session
 from canalscan.tasks.train.sampler import Sampler
 from canalscan.tasks.train.session import train_model
@@ -63,3 +64,9 @@ def test_a_segmenter_cannot_learn_from_boxes(tmp_path):
         train_model(
             read_dataset(str(folder)), str(tmp_path / "m.safetensors"), TrainSettings(), False
         )
+
+
+def test_a_miss_weight_makes_misses_dearer_and_leaves_false_pixels_alone():
+    truth, none = torch.ones(100), torch.zeros(100)
+    assert dice_loss(truth / 2, truth, 3) > 1.5 * dice_loss(truth / 2, truth)
+    assert dice_loss(truth, none, 3) == dice_loss(truth, none)
