@@ -43,7 +43,7 @@ def run(flight: str, out: str, name: str | None, **options: Any) -> None:
 @click.option("--out", required=True, type=OUTPUT, help="The CSV file to write.")
 @site_options
 def locate(flight: str, marks: str, out: str, **options: Any) -> None:
-    """Put marked pixels on the ground, through the same calibration as run."""
+    """Put marked pixels on the ground, calibrated as in run."""
     from .config import site_settings
     from .summaries import calibration_line
 

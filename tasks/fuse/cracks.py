@@ -42,7 +42,7 @@ class Crack:
     @property
     def disputed(self) -> bool:
         """Some photo is sure of it, and another saw little or nothing."""
-        return _mean_probability(self.pieces) > _SURE and self.confidence < _AGREED
+        return mean_probability(self.pieces) > _SURE and self.confidence < _AGREED
 
     def samples_xyz(self) -> Array:
         return _samples_xyz(self.branches_xyz, self.pieces)
@@ -68,13 +68,13 @@ def fuse_cracks(survey: Survey, pieces: list[Piece]) -> list[Crack]:
             branches,
             _box_centre(survey, group) if paper else _centre(branches),
             _position_sigma_m(survey, group),
-            _mean_probability(group) if paper else confidence,
+            mean_probability(group) if paper else confidence,
         )
         for (group, branches), confidence in zip(found, _confidences(survey, found), strict=True)
     ]
 
 
-def _mean_probability(pieces: list[Piece]) -> float:
+def mean_probability(pieces: list[Piece]) -> float:
     return float(np.concatenate([piece.trace.probability for piece in pieces]).mean())
 
 

@@ -25,6 +25,10 @@ def parse_crs(text: str) -> CRS:
     return crs
 
 
+def stated_crs(text: str | None) -> CRS | None:
+    return parse_crs(text) if text else None
+
+
 def horizontal(crs: CRS) -> CRS:
     return (crs.sub_crs_list[0] if crs.is_compound else crs).to_2d()
 

@@ -16,7 +16,7 @@ from ...schemas.errors import InputError, PhotoError
 from ...schemas.frames import Frame, StoredFile
 from ...schemas.settings import Settings
 from ..detect.decode import is_photo
-from ..geometry.datum import parse_crs
+from ..geometry.datum import stated_crs
 from ..geometry.grid import SiteGrid
 from .header import read_header
 from .pos_table import pos_poses
@@ -129,7 +129,7 @@ def _with_pos_table(
         [read.frame.file.path for read in wanted],
         np.array([read.lonlat or (np.nan, np.nan) for read in wanted]).reshape(-1, 2),
         settings.pos_angles,
-        parse_crs(settings.pose_crs) if settings.pose_crs else None,
+        stated_crs(settings.pose_crs),
     )
     frames = []
     for frame in (read.frame for read in reads):

@@ -4,7 +4,7 @@ from ...infra import storage
 from ...infra.stages import stage
 from ...schemas.batch import Batch
 from ...schemas.results import LocateSummary
-from ..geometry.datum import parse_crs, to_lonlat
+from ..geometry.datum import stated_crs, to_lonlat
 from ..survey import Survey
 from ..tables.writer import csv_bytes
 from .marks import MarkedViews, locate_mark
@@ -19,7 +19,7 @@ def locate(survey: Survey) -> Batch[Piece]:
 
 @stage
 def write_marks(survey: Survey, views: MarkedViews, crs: CRS, out: str) -> LocateSummary:
-    pose_crs = parse_crs(survey.settings.pose_crs) if survey.settings.pose_crs else None
+    pose_crs = stated_crs(survey.settings.pose_crs)
     transformer, decimals = to_lonlat(crs, pose_crs, "The mark list"), 9 if crs.is_geographic else 3
     rows, problems = [], list(views.problems)
     for label, seen in views.by_label.items():

@@ -1,5 +1,7 @@
 """One finished training example: surface, cracks, confusers, then a camera."""
 
+from collections.abc import Callable, Iterable
+
 import cv2
 import numpy as np
 
@@ -10,6 +12,7 @@ from .photos import Photos
 from .scene import SHAPE, Scene, blur
 
 CRACK_BIT, JOINT_BIT, UNSURE_BIT = 1, 2, 4
+_Draw = Callable[[np.random.Generator, Scene], None]
 
 _UNDER_CRACKS = (
     (confusers.joints, 0.5),
@@ -52,9 +55,7 @@ def compose_example(rng: np.random.Generator, photos: Photos, hard: bool) -> Arr
         scene = Scene(backgrounds.outdoors(rng, photos))
     elif kind < 0.26:
         scene = cracks.photographed_crack(rng, photos)
-        for draw, share in _ON_PHOTOS + _HARD[:2] * hard:
-            if rng.random() < share:
-                draw(rng, scene)
+        _draw_some(rng, scene, _ON_PHOTOS + _HARD[:2] * hard)
     else:
         scene = _drawn_lining(rng, photos, hard)
     label = scene.crack * CRACK_BIT + scene.joint * JOINT_BIT
@@ -62,21 +63,23 @@ def compose_example(rng: np.random.Generator, photos: Photos, hard: bool) -> Arr
     return np.dstack([_photograph(rng, scene.rgb), label.astype(np.uint8)])
 
 
+def _draw_some(rng: np.random.Generator, scene: Scene, mix: Iterable[tuple[_Draw, float]]) -> None:
+    for draw, share in mix:
+        if rng.random() < share:
+            draw(rng, scene)
+
+
 def _drawn_lining(rng: np.random.Generator, photos: Photos, hard: bool) -> Scene:
     scene = Scene(backgrounds.concrete(rng, photos))
     # Clutter hides a faint line, so some hard negatives get a plain surface to themselves.
     usual = _UNDER_CRACKS[:1] if hard and rng.random() < 0.3 else _UNDER_CRACKS
-    for draw, share in usual + _HARD * hard:
-        if rng.random() < share:
-            draw(rng, scene)
+    _draw_some(rng, scene, usual + _HARD * hard)
     for _ in range(rng.choice(3, p=[0.27, 0.55, 0.18])):
         if rng.random() < 0.3:
             cracks.lifted_crack(rng, scene, photos)
         else:
             cracks.drawn_crack(rng, scene)
-    for draw, share in _OVER_CRACKS:
-        if rng.random() < share:
-            draw(rng, scene)
+    _draw_some(rng, scene, _OVER_CRACKS)
     if rng.random() < 0.1:
         wet = rng.random() < 0.5
         beyond = backgrounds.water(rng) if wet else backgrounds.outdoors(rng, photos)

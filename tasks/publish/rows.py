@@ -12,7 +12,7 @@ from ...schemas.arrays import Array
 from ...schemas.frames import Frame
 from ..cover.coverage import Patch
 from ..cover.footprints import outlines_xy
-from ..fuse.cracks import Crack
+from ..fuse.cracks import Crack, mean_probability
 from ..geometry.attitude import to_gimbal, wrap_deg
 from ..hazard.grade import Grade, mean_width_mm
 from ..locate.pieces import Piece
@@ -72,7 +72,7 @@ def _observation(survey: Survey, pieces: list[Piece]) -> Row:
         "line_px": [line.tolist() for line in lines_px],
         "width_mm": mean_width_mm(pieces),
         "gsd_mm": float(np.median(np.concatenate([piece.gsd_mm for piece in pieces]))),
-        "confidence": float(np.concatenate([piece.trace.probability for piece in pieces]).mean()),
+        "confidence": mean_probability(pieces),
         "geometry": _lines_lonlat(survey, [piece.line_xyz for piece in pieces]),
     }
 

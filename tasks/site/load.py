@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
-from ..geometry.datum import parse_crs
+from ..geometry.datum import stated_crs
 from ..geometry.lens import border_pixels
 from ..geometry.terrain import UNKNOWN_SIGMA_M, Terrain, empty_heights, grid_points_xy
 from ..survey import Site, Survey
@@ -21,7 +21,7 @@ MAX_REACH = 4.0  # flying heights; beyond it a view is too flat to inspect
 def load_site(survey: Survey, measured_height_m: float | None) -> Site:
     """`measured_height_m` is the flying height that tie points gave, if they gave one."""
     settings, centres = survey.settings, survey.centres_xyz()
-    pose_crs = parse_crs(settings.pose_crs) if settings.pose_crs else None
+    pose_crs = stated_crs(settings.pose_crs)
     heights_m = np.array(
         [survey.stated_height_m(i) or measured_height_m or np.nan for i in range(len(centres))]
     )

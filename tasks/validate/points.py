@@ -14,7 +14,7 @@ from ...schemas.arrays import Array
 from ...schemas.errors import InputError
 from ...schemas.layers import COVERAGE, CRACKS
 from ...schemas.settings import ValidationSettings
-from ..geometry.datum import parse_crs
+from ..geometry.datum import stated_crs
 from ..geometry.grid import SiteGrid
 from ..site.vectors import read_vectors
 from ..tables.columns import recognise
@@ -48,9 +48,7 @@ class _Source:
 
 
 def read_comparison(detections: str, checkpoints: str, settings: ValidationSettings) -> Comparison:
-    crs, pose_crs = (
-        parse_crs(text) if text else None for text in (settings.crs, settings.pose_crs)
-    )
+    crs, pose_crs = (stated_crs(text) for text in (settings.crs, settings.pose_crs))
     truth, notices, inspected = _read_file(checkpoints, crs, pose_crs), [], None
     if not truth.ids:
         raise InputError(f"{checkpoints} holds no checkpoints.")
