@@ -4,22 +4,48 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .backfill_flights import backfill
     from .demo_flight import demo
     from .detect_pictures import detect
     from .evaluate_model import evaluate
+    from .export_cracks import export
     from .locate_marks import locate
+    from .plan_mission import plan
+    from .run_campaign import campaign
     from .run_flight import run
+    from .track_cracks import track
     from .train_model import train
     from .validate_positions import validate
+    from .write_report import report
 
-__all__ = ["demo", "detect", "evaluate", "locate", "run", "train", "validate"]
+__all__ = [
+    "backfill",
+    "campaign",
+    "demo",
+    "detect",
+    "evaluate",
+    "export",
+    "locate",
+    "plan",
+    "report",
+    "run",
+    "track",
+    "train",
+    "validate",
+]
 
 _MODULES = {
+    "backfill": "backfill_flights",
+    "campaign": "run_campaign",
     "demo": "demo_flight",
     "detect": "detect_pictures",
     "evaluate": "evaluate_model",
+    "export": "export_cracks",
     "locate": "locate_marks",
+    "plan": "plan_mission",
+    "report": "write_report",
     "run": "run_flight",
+    "track": "track_cracks",
     "train": "train_model",
     "validate": "validate_positions",
 }

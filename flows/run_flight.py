@@ -49,7 +49,7 @@ def run(
             cracks, coverage = inspect(survey, cluster, work)
             clock.seconds["detect"] -= cluster.startup_s
             clock.seconds["start_workers"] = cluster.startup_s
-            graded = grade(cracks, settings)
+            graded = grade(cracks, settings, survey.site.centerline)
             summary = keep_result(store, identity, survey, graded, coverage, clock)
             publish(store, identity, photos)
     return summary

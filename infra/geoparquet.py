@@ -21,7 +21,9 @@ def encode_layer(layer: Layer, rows: Sequence[Row]) -> bytes:
     sides = ("xmin", "ymin", "xmax", "ymax")
     records = [
         {**row, "geometry": wkb, "bbox": dict(zip(sides, box, strict=True)) if wkb else None}
-        for row, wkb, box in zip(rows, shapely.to_wkb(shapes), shapely.bounds(shapes), strict=True)
+        for row, wkb, box in zip(
+            rows, shapely.to_wkb(shapes, flavor="iso"), shapely.bounds(shapes), strict=True
+        )
     ]
     if unknown := {column for record in records for column in record} - set(layer.schema.names):
         raise KeyError(f"{layer.name} has no column {unknown}")

@@ -12,7 +12,7 @@ from prefect.cache_policies import NO_CACHE
 
 from ..schemas.errors import InputError
 from ..schemas.results import StageClock
-from ..schemas.settings import without_credentials
+from ..schemas.section import without_credentials
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")

@@ -34,9 +34,9 @@ def _layer(
 
 CRACKS = _layer(
     "cracks",
-    ("MultiLineString",),
+    ("MultiLineString Z",),
     ("crack_id", _TEXT, "", "Unique in the store"),
-    ("kind", _TEXT, "", "crack"),
+    ("kind", _TEXT, "", "crack, or open_joint for a joint past its width limit"),
     ("lon", _REAL, "degree", "Length-weighted centre"),
     ("lat", _REAL, "degree", "Length-weighted centre"),
     ("height_m", _REAL, "m", "Of the centre, in the DSM's datum, or the photos' without one"),
@@ -44,6 +44,10 @@ CRACKS = _layer(
     ("length_m", _REAL, "m", "Over the surface, branches included"),
     ("width_mm", _REAL, "mm", "Mean"),
     ("width_sigma_mm", _REAL, "mm", "One sigma of the mean"),
+    ("max_width_mm", _REAL, "mm", "Greatest"),
+    ("width_resolved", pa.bool_(), "", "False where it is too thin for its floor to show"),
+    ("direction", _TEXT, "", "along, across or diagonal, against the canal"),
+    ("direction_deg", _REAL, "degree", "From the canal's direction, 0 to 90"),
     ("danger_factor", _REAL, "", "Width x residual x ripple, each over its limit"),
     ("hazard", _TEXT, "", "low, moderate, high or critical"),
     ("hazard_rule", _TEXT, "", "The rule that set the class"),
@@ -51,11 +55,15 @@ CRACKS = _layer(
     ("views", _COUNT, "", "Photos that found it"),
     ("chainage_m", _REAL, "m", "Along the centreline from its start"),
     ("offset_m", _REAL, "m", "From the centreline; right is positive"),
+    ("chainage", _TEXT, "", "As K12+345"),
+    ("bank", _TEXT, "", "left or right, facing rising chainage"),
+    ("station_m", _REAL, "m", "Of the centre, along a wall; null on the ground"),
+    ("face_wkt", _TEXT, "m", "The line in a wall's elevation, as station and height"),
 )
 
 OBSERVATIONS = _layer(
     "observations",
-    ("MultiLineString",),
+    ("MultiLineString Z",),
     ("crack_id", _TEXT, "", "The crack seen"),
     ("path", _TEXT, "", "The photo, relative to the flight's folder"),
     ("left_px", _REAL, "px", "Box in the stored pixels; the first pixel's centre is 0.5"),
@@ -66,6 +74,8 @@ OBSERVATIONS = _layer(
     ("width_mm", _REAL, "mm", "Mean, from this photo alone"),
     ("gsd_mm", _REAL, "mm", "Ground size of a pixel across the crack"),
     ("confidence", _REAL, "", "Mean model probability"),
+    ("chip_jpeg", pa.binary(), "", "The crack as this photo shows it; for its best view only"),
+    ("chip_box_px", pa.list_(_COUNT), "px", "What the chip shows: left, top, right, bottom"),
 )
 
 FRAMES = _layer(
@@ -77,7 +87,7 @@ FRAMES = _layer(
     ("reason", _TEXT, "", "Why it was not inspected"),
     ("camera", _TEXT, "", "Make and model"),
     ("captured_at", pa.timestamp("us"), "", "The camera's clock, which has no zone"),
-    ("pose_source", _TEXT, "", "xmp, exif or pos"),
+    ("pose_source", _TEXT, "", "Where the pose came from"),
     ("gnss", _TEXT, "", "fixed, float, single, or table for a POS table"),
     ("lon", _REAL, "degree", "As read"),
     ("lat", _REAL, "degree", "As read"),
@@ -98,11 +108,12 @@ FRAMES = _layer(
 
 COVERAGE = _layer(
     "coverage",
-    ("Polygon",),
+    ("Polygon", "Polygon Z"),
     ("status", _TEXT, "", "inspected, gap or too_coarse"),
-    ("area_m2", _REAL, "m2", "In plan"),
+    ("area_m2", _REAL, "m2", "In plan, or over the face of a wall"),
     ("gsd_mm", _REAL, "mm", "Typical ground size of a pixel; null in a gap"),
     ("path", _TEXT, "", "A photo that inspected it; null in a gap"),
+    ("face_wkt", _TEXT, "m", "The piece in a wall's elevation, as station and height"),
 )
 
 LAYERS = (CRACKS, OBSERVATIONS, FRAMES, COVERAGE)

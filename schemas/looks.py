@@ -1,4 +1,4 @@
-"""What travels to a worker and back. Pixels never do."""
+"""What travels to a worker and back. Whole photos never do."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,6 +21,7 @@ class Request:
     url: str
     windows: tuple[Window, ...]  # none where the photo is read for tie points alone
     wants_features: bool
+    gsd_mm: float = 0.0  # roughly, in the middle of the photo; 0 if unknown
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +32,21 @@ class Trace:
     line_px: Array
     width_px: Array
     probability: Array
+    joint: bool = False  # a wide joint between slabs, not a crack
 
 
 @dataclass(frozen=True, slots=True)
 class Features:
     points_px: Array
     descriptors: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Chip:
+    """A small picture of some traces, shrunk if they reach far."""
+
+    box: Window
+    jpeg: bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,3 +58,4 @@ class Look:
     traces: tuple[Trace, ...] = ()
     features: Features | None = None
     fault: str | None = None  # why the photo cannot be used
+    chips: tuple[Chip, ...] = ()

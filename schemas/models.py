@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel, Field
 
-from .settings import Address, Section
+from .section import Address, Section
 
 Architecture = Literal[
     "cracknet",

@@ -80,7 +80,11 @@ class Survey:
     def request(self, frame: int, windows: Iterable[Window] = ()) -> Request:
         url = storage.join(self.flight.url, self.frames[frame].file.path)
         wants_features = self.settings.method != "paper" and frame not in self.features
-        return Request(frame, url, tuple(windows), wants_features)
+        windows, camera, gsd_mm = tuple(windows), self.cameras[frame], 0.0
+        if windows:
+            height_m = camera.centre_xyz[2] - self.terrain.height_m(camera.centre_xyz[None])[0]
+            gsd_mm = float(f"{1000 * abs(height_m) / camera.lens.fx_px:.2g}")
+        return Request(frame, url, windows, wants_features, gsd_mm)
 
     def record(self, looks: Iterable[Look]) -> None:
         # Sorted, so that results do not depend on which worker finished first.

@@ -30,6 +30,8 @@ os.environ.update(
     PROJ_NETWORK="OFF",
     OPENBLAS_NUM_THREADS="1",
 )
+if _PREFECT_URL := os.environ.get("CANALSCAN_TEST_PREFECT"):
+    os.environ["PREFECT_API_URL"] = _PREFECT_URL
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -77,6 +79,9 @@ def bucket(s3_endpoint):
 
 @pytest.fixture(scope="session")
 def prefect_server():
+    if _PREFECT_URL:
+        yield
+        return
     from prefect.settings import PREFECT_API_URL
     from prefect.testing.utilities import prefect_test_harness
 

@@ -6,7 +6,17 @@ import sys
 import click
 
 from ...schemas.errors import CanalscanError, InputError
-from . import flight_commands, model_commands, validation_commands
+from . import (
+    campaign_commands,
+    flight_commands,
+    hazard_commands,
+    inspect_commands,
+    model_commands,
+    plan_commands,
+    report_commands,
+    track_commands,
+    validation_commands,
+)
 from .status import BAD_INPUT, FAILED
 
 _PREFECT_DEFAULTS = {
@@ -34,7 +44,17 @@ def cli() -> None:
     """
 
 
-for module in (flight_commands, model_commands, validation_commands):
+for module in (
+    campaign_commands,
+    flight_commands,
+    hazard_commands,
+    inspect_commands,
+    model_commands,
+    plan_commands,
+    report_commands,
+    track_commands,
+    validation_commands,
+):
     for command in module.COMMANDS:
         cli.add_command(command)
 

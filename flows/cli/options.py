@@ -18,7 +18,7 @@ class Address(click.ParamType):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
         from ...infra import storage
-        from ...schemas.settings import without_credentials
+        from ...schemas.section import without_credentials
 
         try:
             url = storage.absolute(without_credentials(value))

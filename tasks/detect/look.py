@@ -5,11 +5,12 @@ import numpy as np
 from ...schemas.errors import PhotoError
 from ...schemas.looks import Look, Request
 from ..calibrate.features import find_features
+from .chips import cut_chips
 from .decode import decode_rgb
 from .detector import Detector
 from .quality import quality_fault
 from .thumbnail import make_thumbnail
-from .trace import trace_cracks
+from .trace import trace_photo
 
 
 def look_at(request: Request, data: bytes, detector: Detector) -> Look:
@@ -27,4 +28,5 @@ def look_at(request: Request, data: bytes, detector: Detector) -> Look:
     probability = np.zeros(rgb.shape[:2], np.uint8)
     for window in request.windows:
         detector.mark(rgb, window, probability)
-    return Look(request.frame, request.windows, trace_cracks(rgb, probability), features)
+    traces = trace_photo(rgb, probability, thumbnail, request)
+    return Look(request.frame, request.windows, traces, features, chips=cut_chips(rgb, traces))

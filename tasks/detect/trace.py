@@ -9,15 +9,23 @@ from scipy.sparse.csgraph import dijkstra
 from skimage.morphology import skeletonize
 
 from ...schemas.arrays import Array
-from ...schemas.looks import Trace
+from ...schemas.looks import Request, Trace
 from ..geometry.lines import resample, smooth
 from .blobs import find_blobs
 from .lookalikes import is_stain, vertices_on_joint
 from .profile import measure_across
+from .thumbnail import Thumbnail
 
 _MIN_LINE_PX = 10
 _MIN_BRANCH_PX = 16
 _VERTEX_PX = 2.0
+
+
+def trace_photo(
+    rgb: Array, probability: Array, thumbnail: Thumbnail, request: Request
+) -> tuple[Trace, ...]:
+    """Every line in the windows of one photo of a flight."""
+    return trace_cracks(rgb, probability)
 
 
 def trace_cracks(rgb: Array, probability: Array) -> tuple[Trace, ...]:

@@ -10,6 +10,7 @@ from distributed import get_worker
 from ...infra import storage
 from ...schemas.errors import InputError, ServiceError
 from ...schemas.looks import Look, Request
+from ..video.frames import photo_bytes
 from .detector import Detector
 from .look import look_at
 from .models import load_detector, model_digest
@@ -42,7 +43,7 @@ class LookAtPhotos:
 def _read_ahead(requests: list[Request]) -> Iterator[bytes]:
     try:
         with ThreadPoolExecutor(2) as pool:
-            yield from pool.map(storage.read_bytes, [request.url for request in requests])
+            yield from pool.map(photo_bytes, [request.url for request in requests])
     except InputError as error:  # it was there when the flight was listed
         raise ServiceError(f"A worker cannot reach the flight: {error}") from error
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...schemas.arrays import Array
-from ...schemas.settings import HazardSettings
+from ...schemas.hazard import HazardSettings
 from ..geometry.lines import line_length, resample, smooth
 
 _STEP_MM = 5.0

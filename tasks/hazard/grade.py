@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...schemas.settings import Hazard, HazardRule, HazardSettings
+from ...schemas.hazard import Hazard, HazardRule, HazardSettings
 from ..fuse.cracks import Crack
 from ..geometry.lines import vertex_lengths
 from ..locate.pieces import Piece
+from ..site.centerline import Centerline
 from .danger import gauge_factors
 
 # The crack floor's darkness and the camera's tone curve are assumed, not measured.
@@ -19,11 +20,16 @@ _WORST_GAUGE = 0.9
 
 @dataclass(frozen=True)
 class Grade:
+    """Each field is a column of the cracks layer."""
+
+    kind: str
     width_mm: float
     width_sigma_mm: float
     danger_factor: float
     hazard: Hazard
     hazard_rule: str
+    chainage_m: float | None
+    offset_m: float | None
 
 
 def mean_width_mm(pieces: list[Piece]) -> float:
@@ -46,7 +52,7 @@ def classify(
     return "low", "no rule holds"
 
 
-def grade_crack(crack: Crack, settings: HazardSettings) -> Grade:
+def grade_crack(crack: Crack, settings: HazardSettings, centerline: Centerline | None) -> Grade:
     width_mm = mean_width_mm(crack.pieces)
     sigma_mm = float(np.hypot(_ASSUMPTION_SHARE * width_mm, _NOISE_PX * crack.gsd_mm))
     # From each photo's own line: the merged one has small steps where views hand over.
@@ -54,6 +60,6 @@ def grade_crack(crack: Crack, settings: HazardSettings) -> Grade:
         [gauge_factors(1000 * p.line_xyz, p.width_mm, settings) for p in crack.pieces]
     )
     factor = float(np.quantile(factors, _WORST_GAUGE)) if len(factors) else 0.0
-    return Grade(
-        width_mm, sigma_mm, factor, *classify(settings.rules, width_mm, crack.length_m, factor)
-    )
+    hazard, rule = classify(settings.rules, width_mm, crack.length_m, factor)
+    place_m = centerline.measure(crack.centre_xyz) if centerline else (None, None)
+    return Grade("crack", width_mm, sigma_mm, factor, hazard, rule, *place_m)

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -29,8 +30,11 @@ MAX_FLIGHT_RADIUS_M = 50_000
 class Flight:
     """Not a dataclass, which Prefect would walk frame by frame on every task call."""
 
-    def __init__(self, url: str, frames: list[Frame], notes: list[str]) -> None:
+    def __init__(
+        self, url: str, frames: list[Frame], notes: list[str], sidecars: Sequence[StoredFile] = ()
+    ) -> None:
         self.url, self.frames, self.notes = url, frames, notes
+        self.sidecars = sidecars  # files in the folder that gave poses
 
     @property
     def photo_keys(self) -> list[str]:

@@ -33,6 +33,8 @@ def identify_run(store: Store, flight: Flight, name: str, settings: Settings) ->
     }
     inputs["model"] = model_digest(settings.model)
     inputs["photos"] = _digest([(frame.file.path, frame.file.version) for frame in flight.frames])
+    if flight.sidecars:
+        inputs["sidecars"] = _digest([(file.path, file.version) for file in flight.sidecars])
     # Where files lie and who computes change no row. Defaults are left out, so that a new
     # optional setting does not outdate every result.
     chosen = settings.model_dump(exclude_defaults=True, exclude={*inputs, "workers", "scheduler"})

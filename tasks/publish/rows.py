@@ -31,17 +31,20 @@ def crack_ids(flight: str, survey: Survey, cracks: list[Crack]) -> list[str]:
 
 
 def _lines_lonlat(survey: Survey, lines_xyz: list[Array]) -> BaseGeometry:
-    lines = shapely.simplify([shapely.LineString(line[:, :2]) for line in lines_xyz], _SIMPLIFY_M)
-    return survey.grid.shape_to_lonlat(shapely.MultiLineString(list(lines)))
+    lines = shapely.simplify(
+        shapely.MultiLineString(lines_xyz), _SIMPLIFY_M, preserve_topology=False
+    )
+    return shapely.transform(
+        shapely.multilinestrings(shapely.get_parts(lines)),
+        lambda xyz: np.column_stack([survey.grid.to_lonlat(xyz), xyz[:, 2].round(3)]),
+        include_z=True,
+    )
 
 
 def crack_row(survey: Survey, crack_id: str, crack: Crack, grade: Grade) -> Row:
     lon, lat = survey.grid.to_lonlat(crack.centre_xyz[None])[0]
-    centerline = survey.site.centerline
-    chainage_m, offset_m = centerline.measure(crack.centre_xyz) if centerline else (None, None)
     return {
         "crack_id": crack_id,
-        "kind": "crack",
         "lon": lon,
         "lat": lat,
         "height_m": crack.centre_xyz[2],
@@ -50,16 +53,20 @@ def crack_row(survey: Survey, crack_id: str, crack: Crack, grade: Grade) -> Row:
         **asdict(grade),
         "confidence": crack.confidence,
         "views": len({piece.frame for piece in crack.pieces}),
-        "chainage_m": chainage_m,
-        "offset_m": offset_m,
         "geometry": _lines_lonlat(survey, crack.branches_xyz),
     }
 
 
 def observation_rows(survey: Survey, crack_id: str, crack: Crack) -> list[Row]:
     frames = sorted({piece.frame for piece in crack.pieces})
-    views = ([piece for piece in crack.pieces if piece.frame == frame] for frame in frames)
-    return [{"crack_id": crack_id, **_observation(survey, pieces)} for pieces in views]
+    views = [[piece for piece in crack.pieces if piece.frame == frame] for frame in frames]
+    rows = [{"crack_id": crack_id, **_observation(survey, pieces)} for pieces in views]
+    best = max(range(len(views)), key=lambda n: sum(p.length_m for p in views[n]))
+    px = np.concatenate([piece.trace.line_px for piece in views[best]])
+    chips = [chip for look in survey.looks if look.frame == frames[best] for chip in look.chips]
+    chip = max(chips, key=lambda c: ((px >= c.box[:2]) & (px < c.box[2:])).all(axis=1).sum())
+    rows[best] |= {"chip_jpeg": chip.jpeg, "chip_box_px": list(chip.box)}
+    return rows
 
 
 def _observation(survey: Survey, pieces: list[Piece]) -> Row:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -36,10 +37,18 @@ class RenderedFlight:
     settings: Settings  # names its DSM, centreline, area and any POS table
 
 
-def render_flight(spec: FlightSpec, folder: str) -> RenderedFlight:
+def render_flight(
+    spec: FlightSpec,
+    folder: str,
+    cracks: list[Stroke] | None = None,
+    shots: list[Shot] | None = None,
+    others: Sequence[Stroke] = (),
+) -> RenderedFlight:
+    """`cracks` and `shots` replace the spec's own. `others` are drawn, but are not in the truth."""
     folder, canal = storage.absolute(folder), Canal(spec)
-    cracks, shots = scatter_cracks(spec, canal), plan_shots(spec, canal)
-    lining = Lining(spec, scatter_confusers(spec, canal) + cracks)
+    cracks = scatter_cracks(spec, canal) if cracks is None else cracks
+    shots = shots or plan_shots(spec, canal)
+    lining = Lining(spec, [*scatter_confusers(spec, canal), *others, *cracks])
 
     def write(name: str, data: bytes) -> str:
         storage.write_bytes(url := storage.join(folder, name), data)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pictures import crack_line
 from scipy.spatial.transform import Rotation
 
-from canalscan.schemas.settings import HazardSettings
+from canalscan.schemas.hazard import HazardSettings
 from canalscan.tasks.geometry.lines import resample
 from canalscan.tasks.hazard.danger import danger_factor, gauge_factors
 from canalscan.tasks.hazard.grade import classify

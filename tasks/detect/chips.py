@@ -1,0 +1,40 @@
+"""Small pictures of what was traced, so that a report needs no photo."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import simplejpeg
+
+from ...schemas.arrays import Array
+from ...schemas.looks import Chip, Trace, Window
+
+_BLOCK_PX = 64
+_LEAST_PX, _MOST_PX = 256, 768
+_PAD_PX = 40
+
+
+def cut_chips(rgb: Array, traces: Sequence[Trace]) -> tuple[Chip, ...]:
+    """One for each group of traces that lie near enough to be one crack."""
+    size = np.array(rgb.shape[1::-1])
+    blocks = np.zeros(size[::-1] // _BLOCK_PX + 1, np.uint8)
+    cells = [(trace.line_px.clip(0, size - 1) // _BLOCK_PX).astype(int).T[::-1] for trace in traces]
+    for rows, columns in cells:
+        blocks[rows, columns] = 1
+    labels = cv2.connectedComponents(blocks)[1]
+    groups: dict[tuple[int, bool], list[Array]] = {}
+    for trace, (rows, columns) in zip(traces, cells, strict=True):
+        groups.setdefault((labels[rows[0], columns[0]], trace.joint), []).append(trace.line_px)
+    return tuple(_chip(rgb, np.concatenate(lines)) for lines in groups.values())
+
+
+def _chip(rgb: Array, pixels: Array) -> Chip:
+    size, low, high = np.array(rgb.shape[1::-1]), pixels.min(axis=0), pixels.max(axis=0)
+    sides = high - low + 2 * _PAD_PX
+    sides = np.minimum(np.maximum(sides, max(_LEAST_PX, sides.max() / 2)), size).astype(int)
+    corner = np.clip((low + high - sides) // 2, 0, size - sides).astype(int)
+    box = Window(*corner.tolist(), *(corner + sides).tolist())
+    part = rgb[box.top : box.bottom, box.left : box.right]
+    if (shrink := _MOST_PX / sides.max()) < 1:
+        part = cv2.resize(part, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+    return Chip(box, simplejpeg.encode_jpeg(np.ascontiguousarray(part), 75, "RGB", "420"))
