@@ -44,6 +44,7 @@ class Pose:
     gnss: Gnss
     mount: Mount
     above_ground_m: float | None = None
+    range_m: float | None = None  # a laser's, along the line of sight
 
 
 @dataclass(frozen=True, slots=True)

@@ -53,6 +53,7 @@ _SITE_OPTIONS = (
         "--centerline", type=INPUT, help="The canal's centreline, for chainage and offset."
     ),
     click.option("--area", type=INPUT, help="Polygon to inspect.  [default: the corridor flown]"),
+    click.option("--wall", type=INPUT, help="Foot line of a wall or dam face."),
     click.option("--pos", type=INPUT, help="POS table; its poses win over the photos' tags."),
     click.option(
         "--pos-angles",

@@ -19,6 +19,7 @@ from ...schemas.settings import Settings
 from ..detect.decode import is_photo
 from ..geometry.datum import stated_crs
 from ..geometry.grid import SiteGrid
+from ..video.flight import is_video, video_frames
 from .header import read_header
 from .pos_table import pos_poses
 from .tag_lens import tag_lens
@@ -56,10 +57,14 @@ def list_photos(url: str) -> list[StoredFile]:
     return photos
 
 
-def read_flight(url: str, settings: Settings) -> Flight:
+def read_flight(url: str, settings: Settings, files: Sequence[StoredFile] | None = None) -> Flight:
+    """`files` is the folder's whole listing, if the caller has it already."""
     url = storage.absolute(url)
+    listing = storage.list_files(url) if files is None else files
+    if not any(is_photo(file.path) or is_video(file.path) for file in listing):
+        raise InputError(f"{url} holds no photos (JPEG, TIFF or PNG) and no videos.")
     dsm = settings.dsm and storage.absolute(settings.dsm)
-    files = [file for file in list_photos(url) if storage.join(url, file.path) != dsm]
+    files = [f for f in listing if is_photo(f.path) and storage.join(url, f.path) != dsm]
     reads = []
     with (
         warnings.catch_warnings(action="ignore"),  # Pillow's, about odd but usable tags
@@ -74,12 +79,13 @@ def read_flight(url: str, settings: Settings) -> Flight:
     frames, notes = [read.frame for read in reads], []
     if settings.pos:
         frames, notes = _with_pos_table(reads, settings.pos, settings)
-    frames = _reject_strays([_judged(frame) for frame in frames])
+    moments, subtitles, video_notes = video_frames(url, listing, settings)
+    frames = _reject_strays([_judged(frame) for frame in frames + moments])
     if all(frame.excluded for frame in frames):
         why = f"{frames[0].file.path}: {frames[0].reason}" if frames else "only the DSM is there"
         raise InputError(f"No photo in {url} can be used ({why}).")
     frames.sort(key=lambda f: (f.camera, f.captured_at or datetime.min, _natural(f.file.path)))
-    return Flight(url, frames, notes)
+    return Flight(url, frames, notes + video_notes, subtitles)
 
 
 def _natural(path: str) -> str:

@@ -37,10 +37,12 @@ def tag_pose(header: Header) -> Pose:
         heading_deg = header.number("FlightYawDegree", "GPSImgDirection") or 0.0
         return Pose(*lonlat, height_m, heading_deg, -90.0, 0.0, source, _gnss(header), "unknown")
     pose = Pose(*lonlat, height_m, yaw, pitch, roll or 0.0, source, _gnss(header), "gimbal")
-    # A laser can report status Normal and a distance of 0.
-    above_m = (header.number("LRFTargetDistance") or 0) * math.sin(math.radians(-pitch))
-    ranged = header.text("LRFStatus") == "Normal" and above_m > 0.5
-    return replace(pose, above_ground_m=above_m) if ranged else pose
+    range_m = header.number("LRFTargetDistance") or 0
+    if header.text("LRFStatus") != "Normal" or range_m < 0.5:  # Normal can come with 0
+        return pose
+    # A flatter beam may have met a wall, which says nothing of the ground.
+    above_m = range_m * math.sin(math.radians(-pitch)) if -135 <= pitch <= -45 else None
+    return replace(pose, above_ground_m=above_m, range_m=range_m)
 
 
 def _gnss(header: Header) -> Gnss:

@@ -26,7 +26,7 @@ class Centerline:
 
     def measure(self, point_xy: Array) -> tuple[float, float]:
         """Chainage and offset, right positive. Beyond an end, the end segment goes on straight."""
-        segment = int(self._tree.nearest(shapely.Point(point_xy[:2])))  # pyright: ignore[reportArgumentType]
+        segment = self._nearest(point_xy)
         start, end = self._ends_xy[segment]
         step, to_point = end - start, point_xy[:2] - start
         low, high = (
@@ -37,6 +37,14 @@ class Centerline:
         side = step[1] * to_point[0] - step[0] * to_point[1]
         offset_m = np.copysign(np.linalg.norm(to_point - share * step), side)
         return float(self._start_m[segment] + share * self._length_m[segment]), float(offset_m)
+
+    def tangent_xy(self, point_xy: Array) -> Array:
+        """The unit direction of rising chainage at the nearest point."""
+        start, end = self._ends_xy[self._nearest(point_xy)]
+        return (end - start) / np.linalg.norm(end - start)
+
+    def _nearest(self, point_xy: Array) -> int:
+        return int(self._tree.nearest(shapely.Point(point_xy[:2])))  # pyright: ignore[reportArgumentType]
 
 
 def read_centerline(url: str, grid: SiteGrid, flown: BaseGeometry, crs: CRS | None) -> Centerline:
