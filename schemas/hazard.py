@@ -1,38 +1,80 @@
 """How cracks are graded. docs/hazard.md explains each key."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from .section import Section
 
 Hazard = Literal["low", "moderate", "high", "critical"]
+Kind = Literal["crack", "open_joint"]
+Direction = Literal["along", "across", "diagonal"]
+Change = Literal["new", "grown", "stable", "not_found", "not_covered"]
+
+# Workers report every joint wider than this, so that a new limit needs no photo read again.
+NARROWEST_JOINT_MM = 25.0
+PAPER_MM_PER_PX = 0.25
+
+_ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class HazardRule(Section):
-    """Holds for a crack that exceeds every limit given."""
+    """Holds for a crack that exceeds every number given, and is among every list given."""
 
-    name: str
+    name: str = Field(min_length=1)
     hazard: Hazard
+    kind: Annotated[tuple[Kind, ...], _ONE_OR_MORE] = ()
+    direction: Annotated[tuple[Direction, ...], _ONE_OR_MORE] = ()
+    change: Annotated[tuple[Change, ...], _ONE_OR_MORE] = ()
     width_mm: float | None = None
+    max_width_mm: float | None = None
     length_m: float | None = None
     danger_factor: float | None = None
+    width_growth_mm: float | None = None
+    length_growth_m: float | None = None
+
+
+class DangerWeights(Section):
+    """Eq. 35. In a product, only a power can make one term count for more than another."""
+
+    scale: float = Field(default=1.0, gt=0)
+    gap: float = Field(default=1.0, ge=0, le=10)
+    residual: float = Field(default=1.0, ge=0, le=10)
+    ripple: float = Field(default=1.0, ge=0, le=10)
 
 
 class HazardSettings(Section):
     # The gap paper's limits, at its 4 px a millimetre: 120 px, 250 px over 600 rows, and 40 px.
-    gauge_mm: float = Field(default=150.0, ge=50)
+    gauge_mm: float = Field(default=150.0, ge=50, le=10_000)
     max_width_mm: float = Field(default=30.0, gt=0)
     max_residual_mm: float = Field(default=250 / 4 / 600**0.5, gt=0)
     max_ripple_mm: float = Field(default=10.0, gt=0)
+    weights: DangerWeights = DangerWeights()
+    joint_limit_mm: float = Field(default=50.0, ge=NARROWEST_JOINT_MM)
     rules: tuple[HazardRule, ...] = (
         HazardRule(name="wider than 50 mm", hazard="critical", width_mm=50),
         HazardRule(
-            name="dangerous and over 20 mm", hazard="critical", width_mm=20, danger_factor=1
+            name="dangerous and over 25 mm", hazard="critical", width_mm=25, danger_factor=1
         ),
+        HazardRule(
+            name="growing and over 12 mm", hazard="critical", change=("grown",), width_mm=12
+        ),
+        HazardRule(name="joint past its limit", hazard="high", kind=("open_joint",)),
+        HazardRule(name="growing", hazard="high", change=("grown",)),
         HazardRule(name="danger factor above 1", hazard="high", danger_factor=1),
         HazardRule(name="wider than 12 mm", hazard="high", width_mm=12),
         HazardRule(name="wider than 5 mm and over 4 m", hazard="high", width_mm=5, length_m=4),
         HazardRule(name="wider than 5 mm", hazard="moderate", width_mm=5),
         HazardRule(name="over 2 m", hazard="moderate", length_m=2),
     )
+
+
+class WeightFit(BaseModel):
+    """Fitted weights, and how they and the weights in force do on the samples."""
+
+    weights: DangerWeights
+    samples: int
+    dangerous: int
+    agreed_before: int
+    agreed: int
+    agreed_held_out: int  # each judged by a fit that did not see it

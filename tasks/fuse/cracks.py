@@ -40,6 +40,10 @@ class Crack:
         return _gsd_mm(self.pieces)
 
     @property
+    def joint(self) -> bool:
+        return self.pieces[0].trace.joint
+
+    @property
     def disputed(self) -> bool:
         """Some photo is sure of it, and another saw little or nothing."""
         return mean_probability(self.pieces) > _SURE and self.confidence < _AGREED

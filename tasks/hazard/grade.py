@@ -2,64 +2,65 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from ...schemas.hazard import Hazard, HazardRule, HazardSettings
+from ...schemas.hazard import Hazard, HazardSettings, Kind
 from ..fuse.cracks import Crack
-from ..geometry.lines import vertex_lengths
 from ..locate.pieces import Piece
 from ..site.centerline import Centerline
-from .danger import gauge_factors
-
-# The crack floor's darkness and the camera's tone curve are assumed, not measured.
-_ASSUMPTION_SHARE = 0.2
-_NOISE_PX = 0.1
-# Nearly the worst gauge: the very worst is mostly where a joint crosses or a branch leaves.
-_WORST_GAUGE = 0.9
+from .danger import Gap, assess
+from .place import Place, place_crack
+from .rules import classify_one
+from .widths import measure_widths
 
 
 @dataclass(frozen=True)
 class Grade:
     """Each field is a column of the cracks layer."""
 
-    kind: str
+    kind: Kind
     width_mm: float
+    max_width_mm: float
     width_sigma_mm: float
+    width_resolved: bool
+    gap_mm: float
+    residual_mm: float
+    ripple_mm: float
     danger_factor: float
     hazard: Hazard
     hazard_rule: str
     chainage_m: float | None
     offset_m: float | None
+    chainage: str | None
+    bank: str | None
+    direction: str | None
+    direction_deg: float | None
 
 
 def mean_width_mm(pieces: list[Piece]) -> float:
-    weights = np.concatenate([vertex_lengths(piece.line_xyz) for piece in pieces])
-    return float(np.average(np.concatenate([piece.width_mm for piece in pieces]), weights=weights))
+    return measure_widths(_gaps(pieces)).mean_mm
 
 
-def classify(
-    rules: tuple[HazardRule, ...], width_mm: float, length_m: float, danger_factor: float
-) -> tuple[Hazard, str]:
-    """The first rule that holds."""
-    for rule in rules:
-        pairs = (
-            (width_mm, rule.width_mm),
-            (length_m, rule.length_m),
-            (danger_factor, rule.danger_factor),
-        )
-        if all(limit is None or value > limit for value, limit in pairs):
-            return rule.hazard, rule.name
-    return "low", "no rule holds"
+def _gaps(pieces: list[Piece]) -> list[Gap]:
+    """Each photo's own line: the merged one has small steps where views hand over."""
+    return [Gap(1000 * piece.line_xyz, piece.width_mm, 1000 * piece.pixel_m) for piece in pieces]
 
 
-def grade_crack(crack: Crack, settings: HazardSettings, centerline: Centerline | None) -> Grade:
-    width_mm = mean_width_mm(crack.pieces)
-    sigma_mm = float(np.hypot(_ASSUMPTION_SHARE * width_mm, _NOISE_PX * crack.gsd_mm))
-    # From each photo's own line: the merged one has small steps where views hand over.
-    factors = np.concatenate(
-        [gauge_factors(1000 * p.line_xyz, p.width_mm, settings) for p in crack.pieces]
+def grade_crack(
+    crack: Crack, settings: HazardSettings, centerline: Centerline | None
+) -> Grade | None:
+    """None for a joint within its limit."""
+    gaps, kind = _gaps(crack.pieces), "open_joint" if crack.joint else "crack"
+    widths = measure_widths(gaps)
+    if crack.joint and widths.mean_mm <= settings.joint_limit_mm:
+        return None
+    danger = assess(gaps, settings)
+    place = place_crack(crack.branches_xyz, crack.centre_xyz, centerline) if centerline else Place()
+    hazard, rule = classify_one(
+        settings.rules,
+        kind=kind,
+        width_mm=widths.mean_mm,
+        max_width_mm=widths.greatest_mm,
+        length_m=crack.length_m,
+        danger_factor=danger.factor,
+        direction=place.direction,
     )
-    factor = float(np.quantile(factors, _WORST_GAUGE)) if len(factors) else 0.0
-    hazard, rule = classify(settings.rules, width_mm, crack.length_m, factor)
-    place_m = centerline.measure(crack.centre_xyz) if centerline else (None, None)
-    return Grade("crack", width_mm, sigma_mm, factor, hazard, rule, *place_m)
+    return Grade(kind, *widths, *danger[:4], hazard, rule, *place)

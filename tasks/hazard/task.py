@@ -11,4 +11,5 @@ def grade(
     cracks: Batch[Crack], settings: Settings, centerline: Centerline | None
 ) -> Batch[tuple[Crack, Grade]]:
     confirmed = (c for c in cracks if c.confidence >= settings.detection.min_confidence)
-    return Batch((crack, grade_crack(crack, settings.hazard, centerline)) for crack in confirmed)
+    graded = ((crack, grade_crack(crack, settings.hazard, centerline)) for crack in confirmed)
+    return Batch((crack, grade) for crack, grade in graded if grade)

@@ -1,14 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import crack_line
 from scipy.spatial.transform import Rotation
 
-from canalscan.schemas.hazard import HazardSettings
+from canalscan.schemas.hazard import HazardRule, HazardSettings
 from canalscan.tasks.geometry.lines import resample
-from canalscan.tasks.hazard.danger import danger_factor, gauge_factors
-from canalscan.tasks.hazard.grade import classify
+from canalscan.tasks.hazard.danger import Gap, assess, danger_factor
+from canalscan.tasks.hazard.rules import classify, classify_one
 
 DEFAULTS = HazardSettings()
 # The second half of the gap paper's table implies limits whose product is a tenth smaller.
@@ -29,14 +30,15 @@ SECOND_HALF = HazardSettings(max_ripple_mm=9)
     ],
 )
 def test_the_gap_papers_rows(d_px, r_px, h_px, expected, dangerous, limits):
-    factor = danger_factor(d_px / 4, r_px / 4 / 600**0.5, h_px / 4, limits)
+    factor = danger_factor(np.array([d_px, r_px / 600**0.5, h_px]) / 4, limits)
     assert factor == pytest.approx(expected, rel=1e-4)
-    assert (classify(DEFAULTS.rules, d_px / 4, 0.15, factor)[0] == "critical") == dangerous
+    hazard, _ = classify_one(DEFAULTS.rules, width_mm=d_px / 4, danger_factor=factor)
+    assert (hazard == "critical") == dangerous
 
 
 def typical_factor(line_mm, spacing_mm):
     line_mm = resample(line_mm, spacing_mm)
-    return np.quantile(gauge_factors(line_mm, np.full(len(line_mm), 12.0), DEFAULTS), 0.9)
+    return assess([Gap(line_mm, np.full(len(line_mm), 12.0), 2.5)], DEFAULTS).factor
 
 
 @given(st.floats(0, 360), st.floats(0, 80), st.floats(3, 12))
@@ -50,7 +52,24 @@ def test_a_straight_gap_has_no_danger_factor():
     assert typical_factor(np.array([[0, 0, 0], [900.0, 400, 100]]), 5) < 1e-6
 
 
-def test_the_first_rule_that_holds_names_the_class():
-    assert classify(DEFAULTS.rules, 6, 5, 0) == ("high", "wider than 5 mm and over 4 m")
-    assert classify(DEFAULTS.rules, 6, 1, 0)[0] == "moderate"
-    assert classify(DEFAULTS.rules, 3, 1, 0.2)[0] == "low"
+@pytest.mark.parametrize("nullable", [False, True])
+def test_the_first_rule_that_holds_names_the_class(nullable):
+    table = pd.DataFrame(
+        [
+            (6, 5.0, None, "high", "wider than 5 mm and over 4 m"),
+            (6, 1.5, "stable", "moderate", "wider than 5 mm"),
+            (3, 1.0, "new", "low", "no rule holds"),
+            (3, 1.0, "grown", "high", "growing"),
+            (14, None, "grown", "critical", "growing and over 12 mm"),
+        ],
+        columns=["width_mm", "length_m", "change", "hazard", "rule"],
+    )
+    hazards, names = classify(DEFAULTS.rules, table.convert_dtypes() if nullable else table)
+    assert (list(hazards), list(names)) == (list(table["hazard"]), list(table["rule"]))
+
+
+def test_a_rule_needs_every_condition_and_a_missing_column_meets_none():
+    rules = (HazardRule(name="a", hazard="high", direction="along", width_growth_mm=2),)
+    assert classify_one(rules, width_mm=9, direction="along", width_growth_mm=3) == ("high", "a")
+    assert classify_one(rules, width_mm=9, direction=None, width_growth_mm=3)[0] == "low"
+    assert classify_one(rules, width_mm=9, direction="along")[0] == "low"
