@@ -1,11 +1,13 @@
 """The store's layout and its commit protocol. See docs/store.md."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
 import geopandas as gpd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pydantic import ValidationError
 
 from ..schemas.errors import InputError
@@ -90,6 +92,12 @@ class Store:
         """A flight's current rows. Following the pointer never meets a half-published result."""
         url = self._result_url(pointer.flight, pointer.run_id, f"{layer.name}.parquet")
         return decode_layer(storage.read_bytes(url))
+
+    def read_table(self, pointer: Pointer, layer: Layer, columns: Sequence[str]) -> pa.Table:
+        """Some columns of a flight's current rows, with geometry as WKB."""
+        url = self._result_url(pointer.flight, pointer.run_id, f"{layer.name}.parquet")
+        file = pq.ParquetFile(pa.BufferReader(storage.read_bytes(url)))
+        return file.read(list(columns), use_threads=False)
 
     def _result_url(self, flight: str, run_id: str, name: str) -> str:
         return storage.join(self.url, "runs", flight_key(flight), run_id, name)
