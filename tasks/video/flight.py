@@ -4,10 +4,7 @@ from collections.abc import Sequence
 
 from ...schemas.frames import Frame, StoredFile
 from ...schemas.settings import Settings
-
-
-def is_video(path: str) -> bool:
-    return path.lower().endswith((".mp4", ".mov")) and "/." not in f"/{path}"
+from .capture import is_video as is_video
 
 
 def video_frames(

@@ -1,0 +1,61 @@
+"""The first pass over a video with no telemetry: motion in every frame, cracks in some."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from statistics import median
+
+import cv2
+import numpy as np
+
+from ...schemas.arrays import Array
+from ..detect.detector import Detector
+from ..detect.quality import quality_fault
+from ..detect.thumbnail import make_thumbnail
+from ..detect.trace import trace_cracks
+from ..detect.whole import detect_picture
+from .capture import Capture
+from .motion import Motion, MotionMeter
+from .tracks import Track, Tracker
+
+_LOOK_SHARE = 0.2  # of the frame's short side, so that everything is looked at about five times
+_LOOK_S, _BLIND_LOOK_S = 0.5, 0.15  # at least this often; and where motion cannot be measured
+_BLURRED_SHARE = 0.8  # of the recent frames' detail
+
+
+@dataclass
+class Followed:
+    steps: list[Motion] = field(default_factory=list)  # into each frame, from the one before
+    looks: list[int] = field(default_factory=list)  # the frames that were searched
+    unclear: list[bool] = field(default_factory=list)  # whether each was black or blurred
+    tracks: list[Track] = field(default_factory=list)
+
+
+def follow_cracks(capture: Capture, detector: Detector) -> Followed:
+    size_px = (capture.width_px, capture.height_px)
+    result, tracker, meter = Followed(), Tracker(), MotionMeter(size_px)
+    since, details, unseen = Motion.still(size_px), deque[float](maxlen=15), None
+
+    def look(frame: int, time_s: float, bgr: Array) -> None:
+        rgb = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+        traces = trace_cracks(rgb, detect_picture(rgb, detector).probability)
+        result.unclear.append(bool(quality_fault(rgb, make_thumbnail(rgb))))
+        tracker.update(frame, time_s, traces, since, clear=not result.unclear[-1])
+        result.looks.append(frame)
+
+    for frame, bgr in enumerate(capture.frames_bgr()):
+        result.steps.append(meter.step(bgr))
+        since, unseen = since.then(result.steps[-1]), (frame, capture.time_s(), bgr)
+        details.append(meter.detail)
+        waited_s = (frame - result.looks[-1]) / capture.fps if result.looks else np.inf
+        due = max(
+            since.travel_px() / (_LOOK_SHARE * min(size_px)),
+            waited_s / (_LOOK_S if since.known else _BLIND_LOOK_S),
+        )
+        # A blurred frame gives way to the next, for a while.
+        if due >= (1.6 if meter.detail < _BLURRED_SHARE * median(details) else 1):
+            look(*unseen)
+            since, unseen = Motion.still(size_px), None
+    if unseen:
+        look(*unseen)
+    result.tracks = tracker.tracks()
+    return result
