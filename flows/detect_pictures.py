@@ -1,21 +1,37 @@
-"""Cracks in pictures that have no pose."""
+"""Cracks in pictures and videos that have no pose."""
 
 from ..infra import storage
 from ..infra.cluster import open_cluster
 from ..infra.stages import pipeline
 from ..schemas.batch import Batch
-from ..schemas.models import DetectSummary
+from ..schemas.errors import InputError
+from ..schemas.models import SCALES_MM_PER_PX, DetectSummary
 from ..schemas.settings import Settings
 from ..tasks.detect.pictures import DetectPictures, list_pictures
 from ..tasks.detect.task import mask_pictures
 from ..tasks.detect.worker import ModelOnWorker
+from ..tasks.video.task import detect_videos
+from ..tasks.video.worker import DetectVideos, list_videos
 
 
 @pipeline
-def detect(images: str, out: str, settings: Settings | None = None) -> DetectSummary:
-    """Write a mask and an overlay for a picture, or for each under a folder, into `out`."""
-    settings, out = settings or Settings(), storage.absolute(out)
-    pictures = list_pictures(storage.absolute(images), out)
-    work = DetectPictures(ModelOnWorker.of(settings.model), out)
+def detect(
+    images: str, out: str, settings: Settings | None = None, mm_per_px: float | None = None
+) -> DetectSummary:
+    """Mark the cracks in a picture or video, or in each under a folder, and write them into `out`.
+
+    With `mm_per_px`, cracks and wide joints are also measured and graded.
+    """
+    settings, images, out = settings or Settings(), storage.absolute(images), storage.absolute(out)
+    finest, coarsest = SCALES_MM_PER_PX
+    if mm_per_px is not None and not finest <= mm_per_px <= coarsest:
+        raise InputError(f"The scale must be from {finest:g} to {coarsest:g} mm a pixel.")
+    pictures, videos = list_pictures(images, out), list_videos(images)
+    if not pictures and not videos:
+        raise InputError(f"{images} holds no photos (JPEG, TIFF or PNG) and no videos.")
+    model = ModelOnWorker.of(settings.model)
     with open_cluster(settings.workers, settings.scheduler) as cluster:
-        return mask_pictures(Batch(pictures), cluster, work)
+        work = DetectPictures(model, out, settings.hazard, mm_per_px)
+        summary = mask_pictures(Batch(pictures), cluster, work) if pictures else DetectSummary()
+        video = detect_videos(Batch(videos), cluster, DetectVideos(model, out, settings, mm_per_px))
+    return summary.model_copy(update={"video": video})

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel, Field
 
 from .section import Address, Section
+from .video import VideoSummary
 
 Architecture = Literal[
     "cracknet",
@@ -21,6 +22,7 @@ Architecture = Literal[
 ARCHITECTURES: tuple[Architecture, ...] = get_args(Architecture)
 Backbone = Literal["xception", "resnet"]
 Split = Literal["train", "val", "test"]
+SCALES_MM_PER_PX = (0.01, 100.0)
 
 
 class ModelSpec(BaseModel):
@@ -92,7 +94,9 @@ class Evaluation(BaseModel):
 
 
 class DetectSummary(BaseModel):
-    photos: int
-    photos_with_cracks: int
-    cracks: int
-    rejected: dict[str, str]
+    photos: int = 0
+    photos_with_cracks: int = 0
+    cracks: int = 0  # open joints included
+    hazards: dict[str, int] = {}  # of those, where a scale was given
+    rejected: dict[str, str] = {}
+    video: VideoSummary = VideoSummary()

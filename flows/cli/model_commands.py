@@ -12,11 +12,18 @@ from .status import DONE, INCOMPLETE
 @click.command()
 @click.argument("images", type=INPUT)
 @click.option("--out", required=True, type=OUTPUT_FOLDER, help="Folder for masks and overlays.")
+@click.option(
+    "--scale",
+    "mm_per_px",
+    type=float,
+    metavar="MM_PER_PX",
+    help="Size of a pixel on the surface. Adds millimetres, wide joints and hazard classes.",
+)
 @cluster_options
-def detect(images: str, out: str, **options: Any) -> None:
-    """Find cracks in any pictures; no pose is needed.
+def detect(images: str, out: str, mm_per_px: float | None, **options: Any) -> None:
+    """Find cracks in any pictures or videos; no pose is needed.
 
-    IMAGES is one picture, or a folder searched at any depth.
+    IMAGES is one picture or video, or a folder searched at any depth.
     """
     from .config import site_settings
     from .summaries import rejected_lines
@@ -24,10 +31,21 @@ def detect(images: str, out: str, **options: Any) -> None:
     settings = site_settings(**options)
     from .. import detect_pictures
 
-    summary = detect_pictures.detect(images, out, settings)
-    found = f"{summary.cracks} cracks in {summary.photos_with_cracks} of {summary.photos} pictures"
-    click.echo("\n".join([f"{found}, written to {out}", *rejected_lines(summary.rejected)]))
-    sys.exit(INCOMPLETE if summary.rejected else DONE)
+    summary = detect_pictures.detect(images, out, settings, mm_per_px)
+    video, found = summary.video, []
+    if summary.photos:
+        found += [
+            f"{summary.cracks} cracks in {summary.photos_with_cracks} of {summary.photos} pictures"
+        ]
+    if video.videos:
+        found += [f"{video.cracks} cracks in {video.frames} frames of {video.videos} videos"]
+    lines = [f"{' and '.join(found)}, written to {out}"]
+    if summary.hazards:
+        lines += ["  Hazard       " + ", ".join(f"{n} {c}" for c, n in summary.hazards.items())]
+    lines += rejected_lines(summary.rejected | video.rejected)
+    lines += [f"  Not seen     {problem}" for problem in video.problems]
+    click.echo("\n".join(lines + [f"  Note         {note}" for note in video.notes]))
+    sys.exit(INCOMPLETE if summary.rejected or video.rejected or video.problems else DONE)
 
 
 @click.command()

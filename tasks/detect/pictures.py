@@ -1,8 +1,8 @@
 """`canalscan detect` on a worker: a mask and an overlay for each picture."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, field, fields
 from pathlib import PurePosixPath
 from typing import Any
 from warnings import catch_warnings
@@ -12,11 +12,15 @@ import numpy as np
 from ...infra import storage
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError, PhotoError
+from ...schemas.hazard import HazardSettings
+from ...schemas.looks import Trace
 from ..geometry.lines import line_length
-from ..ingest.flight import list_photos
+from ..hazard.close_up import CloseUp, grade_close_up
 from ..ingest.header import read_header
-from .decode import decode_rgb
-from .trace import trace_cracks
+from ..video.capture import is_video
+from .decode import decode_rgb, is_photo
+from .figures import draw_figures
+from .trace import trace_picture
 from .whole import Findings, detect_picture, encode, overlay
 from .worker import ModelOnWorker
 
@@ -31,6 +35,7 @@ CRACK_COLUMNS = (
     "confidence",
 )
 BOX_COLUMNS = (*CRACK_COLUMNS[:5], "class", "score")
+_GRADE_COLUMNS = tuple(column.name for column in fields(CloseUp) if column.name != "sides_px")
 
 
 @dataclass(frozen=True)
@@ -44,12 +49,15 @@ class Picture:
 @dataclass(frozen=True)
 class Detected:
     name: str
-    cracks: list[tuple[Any, ...]]
-    boxes: list[tuple[Any, ...]]
+    rows: list[tuple[Any, ...]] = field(default_factory=list)
+    boxes: list[tuple[Any, ...]] = field(default_factory=list)
+    cracks: int = 0  # the rows, less joints within their limit
+    hazards: list[str] = field(default_factory=list)
     fault: str | None = None
 
 
 def list_pictures(url: str, out: str) -> list[Picture]:
+    """There may be none."""
     if storage.exists(storage.join(out, "masks")) and not storage.exists(
         storage.join(out, "cracks.csv")
     ):
@@ -58,9 +66,13 @@ def list_pictures(url: str, out: str) -> list[Picture]:
         )
     if storage.is_file(url):
         path = PurePosixPath(url)
-        return [Picture(path.name, url, storage.size_bytes(url), path.stem)]
-    ours = tuple(storage.join(out, folder, "") for folder in ("masks", "overlays"))
-    files = [file for file in list_photos(url) if not storage.join(url, file.path).startswith(ours)]
+        one = Picture(path.name, url, storage.size_bytes(url), path.stem)
+        return [] if is_video(path.name) else [one]
+    ours = re.compile(
+        re.escape(storage.join(out, "")) + r"(masks/|overlays/|videos/.*\.crack-\d+\.)"
+    )
+    photos = (file for file in storage.list_files(url) if is_photo(file.path))
+    files = [file for file in photos if not ours.match(storage.join(url, file.path))]
     stems = [str(PurePosixPath(file.path).with_suffix("")) for file in files]
     uses = Counter(stem.casefold() for stem in stems)
     return [
@@ -78,6 +90,12 @@ def list_pictures(url: str, out: str) -> list[Picture]:
 class DetectPictures:
     model: ModelOnWorker
     out: str
+    hazard: HazardSettings = field(default_factory=HazardSettings)
+    mm_per_px: float | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return CRACK_COLUMNS + (("number", *_GRADE_COLUMNS) if self.mm_per_px else ())
 
     def __call__(self, pictures: list[Picture]) -> list[Detected]:
         detector, results = self.model.detector(), []
@@ -87,36 +105,44 @@ class DetectPictures:
                     read_header(picture.url, picture.size_bytes)  # refuses what is too large
                 rgb = decode_rgb(storage.read_bytes(picture.url))
             except PhotoError as error:
-                results.append(Detected(picture.name, [], [], str(error)))
-                continue
-            findings = detect_picture(rgb, detector)
-            images = {
-                "masks": (findings.mask * np.uint8(255), ".png"),
-                "overlays": (overlay(rgb, findings), ".jpg"),
-            }
-            for folder, (image, suffix) in images.items():
-                storage.write_bytes(
-                    storage.join(self.out, folder, picture.stem + suffix), encode(image, suffix)
-                )
-            boxes = [
-                (picture.name, *np.round(b[:4], 1).tolist(), b.label, round(b.score, 3))
-                for b in findings.boxes
-            ]
-            results.append(Detected(picture.name, _crack_rows(picture.name, rgb, findings), boxes))
+                results.append(Detected(picture.name, fault=str(error)))
+            else:
+                results.append(self._detect(picture, rgb, detect_picture(rgb, detector)))
         return results
 
-
-def _crack_rows(name: str, rgb: Array, findings: Findings) -> list[tuple[Any, ...]]:
-    rows = []
-    for _, group in groupby(trace_cracks(rgb, findings.probability), lambda trace: trace.blob):
-        traces = list(group)
-        pixels = np.concatenate([trace.line_px for trace in traces]).astype(float) + 0.5
-        values = [
-            *pixels.min(axis=0),
-            *pixels.max(axis=0),
-            sum(line_length(trace.line_px) for trace in traces),
-            np.concatenate([trace.width_px for trace in traces]).mean(),
-            np.concatenate([trace.probability for trace in traces]).mean(),
+    def _detect(self, picture: Picture, rgb: Array, findings: Findings) -> Detected:
+        scale, drawn = self.mm_per_px, overlay(rgb, findings)
+        groups = trace_picture(rgb, findings.probability, scale)
+        rows, grades = [(picture.name, *_in_pixels(traces)) for traces in groups], []
+        if scale:
+            grades = [grade_close_up(traces, scale, self.hazard) for traces in groups]
+            draw_figures(drawn, list(zip(groups, grades, strict=True)))
+            rows = [(*rows[n], n + 1, *_cells(grade)) for n, grade in enumerate(grades)]
+        images = {"masks": (findings.mask * np.uint8(255), ".png"), "overlays": (drawn, ".jpg")}
+        for folder, (image, suffix) in images.items():
+            storage.write_bytes(
+                storage.join(self.out, folder, picture.stem + suffix), encode(image, suffix)
+            )
+        boxes = [
+            (picture.name, *np.round(b[:4], 1).tolist(), b.label, round(b.score, 3))
+            for b in findings.boxes
         ]
-        rows.append((name, *np.round(values, 2).tolist()))
-    return rows
+        hazards = [grade.hazard for grade in grades if grade.kind != "joint"]
+        return Detected(picture.name, rows, boxes, len(hazards) if scale else len(rows), hazards)
+
+
+def _in_pixels(traces: list[Trace]) -> list[float]:
+    pixels = np.concatenate([trace.line_px for trace in traces]).astype(float) + 0.5
+    values = [
+        *pixels.min(axis=0),
+        *pixels.max(axis=0),
+        sum(line_length(trace.line_px) for trace in traces),
+        np.concatenate([trace.width_px for trace in traces]).mean(),
+        np.concatenate([trace.probability for trace in traces]).mean(),
+    ]
+    return np.round(values, 2).tolist()
+
+
+def _cells(grade: CloseUp) -> list[Any]:
+    values = (getattr(grade, column) for column in _GRADE_COLUMNS)
+    return [float(f"{value:.4g}") if isinstance(value, float) else value for value in values]

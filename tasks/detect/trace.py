@@ -1,6 +1,8 @@
 """From a probability map to centrelines."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
 
 import cv2
 import numpy as np
@@ -9,12 +11,13 @@ from scipy.sparse.csgraph import dijkstra
 from skimage.morphology import skeletonize
 
 from ...schemas.arrays import Array
-from ...schemas.looks import Request, Trace
+from ...schemas.looks import Request, Trace, Window
 from ..geometry.lines import resample, smooth
 from .blobs import find_blobs
+from .joints import find_joints, is_ruled, off_joints
 from .lookalikes import is_stain, vertices_on_joint
 from .profile import measure_across
-from .thumbnail import Thumbnail
+from .thumbnail import Thumbnail, make_thumbnail
 
 _MIN_LINE_PX = 10
 _MIN_BRANCH_PX = 16
@@ -25,7 +28,21 @@ def trace_photo(
     rgb: Array, probability: Array, thumbnail: Thumbnail, request: Request
 ) -> tuple[Trace, ...]:
     """Every line in the windows of one photo of a flight."""
-    return trace_cracks(rgb, probability)
+    joints = find_joints(rgb, thumbnail, request.gsd_mm, request.windows)
+    return (*off_joints(trace_cracks(rgb, probability), joints), *joints)
+
+
+def trace_picture(rgb: Array, probability: Array, mm_per_px: float | None) -> list[list[Trace]]:
+    """The branches of each crack in a picture with no pose, and with a scale each joint too."""
+    traces, joints = trace_cracks(rgb, probability), []
+    if mm_per_px:
+        whole = Window(0, 0, rgb.shape[1], rgb.shape[0])
+        joints = find_joints(rgb, make_thumbnail(rgb), mm_per_px, [whole])
+    groups = [list(own) for _, own in groupby(off_joints(traces, joints), lambda t: t.blob)]
+    for group in groups:
+        if mm_per_px and len(group) == 1 and is_ruled(group[0], mm_per_px):
+            group[0] = replace(group[0], joint=True)
+    return groups + [[joint] for joint in joints]
 
 
 def trace_cracks(rgb: Array, probability: Array) -> tuple[Trace, ...]:

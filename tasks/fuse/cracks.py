@@ -18,6 +18,7 @@ from .merge import merge_pieces
 
 _MIN_LENGTH_PX = 36  # shorter than this, a pit or a blade of grass looks the same
 _SAMPLE_PX = 10
+_WIDE_JOINT_MM = 42.0
 _SURE, _AGREED = 0.9, 0.75
 # A crack's ends fade, and the centre moves by half of whatever is missed.
 _EXTENT_SIGMA_PX = 3.0
@@ -49,6 +50,11 @@ class Crack:
         return mean_probability(self.pieces) > _SURE and self.confidence < _AGREED
 
     def samples_xyz(self) -> Array:
+        """Where a second look is wanted. Every joint of a site may be a candidate, so a joint gets
+        one only where it is wide."""
+        if self.joint:
+            wide = [p.line_xyz[p.width_mm > _WIDE_JOINT_MM][::2] for p in self.pieces]
+            return np.concatenate(wide)
         return _samples_xyz(self.branches_xyz, self.pieces)
 
 
@@ -70,7 +76,7 @@ def fuse_cracks(survey: Survey, pieces: list[Piece]) -> list[Crack]:
         Crack(
             group,
             branches,
-            _box_centre(survey, group) if paper else _centre(branches),
+            _box_centre(survey, group) if paper else centre_xyz(branches),
             _position_sigma_m(survey, group),
             mean_probability(group) if paper else confidence,
         )
@@ -92,7 +98,7 @@ def _samples_xyz(branches: list[Array], pieces: list[Piece]) -> Array:
     )
 
 
-def _centre(branches: list[Array]) -> Array:
+def centre_xyz(branches: list[Array]) -> Array:
     weights = np.concatenate([vertex_lengths(line) for line in branches])
     return np.average(np.concatenate(branches), axis=0, weights=weights)
 

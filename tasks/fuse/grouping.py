@@ -8,8 +8,9 @@ from scipy.sparse.csgraph import connected_components
 from ...schemas.arrays import Array
 from ..locate.pieces import Piece
 
-# A crack fades, or passes under a joint or a tuft, for up to this many pixels.
-GAP_PX = 70
+# A crack fades, or passes under a joint or a tuft, for this far. A joint may be choked with silt.
+_GAP_PX, _LEAST_GAP_M, _JOINT_GAP_M = 70, 0.15, 0.6
+_PARALLEL = np.cos(np.radians(20))
 _SAME_PHOTO_PX = 8
 _FACING = np.cos(np.radians(42))
 _END_VERTICES = 14
@@ -23,6 +24,9 @@ class Tolerances:
         self.blobs = np.unique([piece.blob for piece in pieces], axis=0, return_inverse=True)[1]
         self.pixel_m = np.array([piece.pixel_m for piece in pieces])
         self.slack_m = np.array([piece.slack_m for piece in pieces])
+        self.joints = np.array([piece.trace.joint for piece in pieces])
+        least_m = np.where(self.joints, _JOINT_GAP_M, _LEAST_GAP_M)
+        self.gap_m = np.maximum(_GAP_PX * self.pixel_m, least_m)
 
     def between_m(self, a: Array | int, b: Array | int) -> Array:
         """Within one photo there is no pose error between two lines."""
@@ -37,7 +41,7 @@ def group_pieces(pieces: list[Piece]) -> list[list[Piece]]:
         return []
     tolerances = Tolerances(pieces)
     lines = np.array([shapely.LineString(piece.line_xyz[:, :2]) for piece in pieces])
-    gap_m = GAP_PX * tolerances.pixel_m
+    gap_m = tolerances.gap_m
     a, b = shapely.STRtree(lines).query(lines, "dwithin", np.maximum(2 * tolerances.slack_m, gap_m))
     linked = tolerances.blobs[a] == tolerances.blobs[b]
     linked |= shapely.distance(lines[a], lines[b]) < tolerances.between_m(a, b)
@@ -49,6 +53,13 @@ def group_pieces(pieces: list[Piece]) -> list[list[Piece]]:
     linked |= continues(tips[a][:, :, None], tips[b][:, None], limit_m[:, None, None]).any(
         axis=(1, 2)
     )
+
+    # A joint is one with nothing that crosses it, or a grid of them would be a single row.
+    chords = tips[:, 1, 0] - tips[:, 0, 0]
+    chords /= np.linalg.norm(chords, axis=1, keepdims=True) + 1e-12
+    parallel = np.abs(np.sum(chords[a] * chords[b], axis=1)) > _PARALLEL
+    joints = tolerances.joints
+    linked &= (joints[a] == joints[b]) & (parallel | ~joints[a])
 
     links = coo_array((np.ones(linked.sum()), (a[linked], b[linked])), (len(pieces),) * 2)
     count, labels = connected_components(links, directed=False)

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from ...schemas.arrays import Array
 from ..geometry.lines import runs, smooth, unit_normals
 from ..locate.pieces import Piece
-from .grouping import GAP_PX, Tolerances, continues, ends
+from .grouping import Tolerances, continues, ends
 
 
 def merge_pieces(pieces: list[Piece]) -> list[Array]:
@@ -34,7 +34,7 @@ def merge_pieces(pieces: list[Piece]) -> list[Array]:
         kept.append(_new_stretches(line, np.concatenate([part for _, part in earlier]), limits_m))
     branches = [part for parts in kept for part in parts]
     merged = shapely.line_merge(
-        shapely.MultiLineString(branches + _bridges(branches, GAP_PX * pieces[0].pixel_m))
+        shapely.MultiLineString(branches + _bridges(branches, tolerances.gap_m[0]))
     )
     return [shapely.get_coordinates(part, include_z=True) for part in shapely.get_parts(merged)]
 

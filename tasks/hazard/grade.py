@@ -1,5 +1,6 @@
 """A crack's measurements and its hazard class."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...schemas.hazard import Hazard, HazardSettings, Kind
@@ -7,6 +8,7 @@ from ..fuse.cracks import Crack
 from ..locate.pieces import Piece
 from ..site.centerline import Centerline
 from .danger import Gap, assess
+from .open_joints import open_stretches
 from .place import Place, place_crack
 from .rules import classify_one
 from .widths import measure_widths
@@ -44,14 +46,20 @@ def _gaps(pieces: list[Piece]) -> list[Gap]:
     return [Gap(1000 * piece.line_xyz, piece.width_mm, 1000 * piece.pixel_m) for piece in pieces]
 
 
-def grade_crack(
-    crack: Crack, settings: HazardSettings, centerline: Centerline | None
-) -> Grade | None:
-    """None for a joint within its limit."""
+def grade_cracks(
+    cracks: Iterable[Crack], settings: HazardSettings, centerline: Centerline | None
+) -> list[tuple[Crack, Grade]]:
+    """Of a joint, only the stretches past its limit are kept."""
+    return [
+        (part, grade_crack(part, settings, centerline))
+        for crack in cracks
+        for part in (open_stretches(crack, settings.joint_limit_mm) if crack.joint else [crack])
+    ]
+
+
+def grade_crack(crack: Crack, settings: HazardSettings, centerline: Centerline | None) -> Grade:
     gaps, kind = _gaps(crack.pieces), "open_joint" if crack.joint else "crack"
     widths = measure_widths(gaps)
-    if crack.joint and widths.mean_mm <= settings.joint_limit_mm:
-        return None
     danger = assess(gaps, settings)
     place = place_crack(crack.branches_xyz, crack.centre_xyz, centerline) if centerline else Place()
     hazard, rule = classify_one(

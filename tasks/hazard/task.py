@@ -1,9 +1,12 @@
 from ...infra.stages import stage
 from ...schemas.batch import Batch
+from ...schemas.hazard import HazardSettings, WeightFit
 from ...schemas.settings import Settings
 from ..fuse.cracks import Crack
 from ..site.centerline import Centerline
-from .grade import Grade, grade_crack
+from .fit import fit_weights
+from .grade import Grade, grade_cracks
+from .samples import read_samples
 
 
 @stage
@@ -11,5 +14,9 @@ def grade(
     cracks: Batch[Crack], settings: Settings, centerline: Centerline | None
 ) -> Batch[tuple[Crack, Grade]]:
     confirmed = (c for c in cracks if c.confidence >= settings.detection.min_confidence)
-    graded = ((crack, grade_crack(crack, settings.hazard, centerline)) for crack in confirmed)
-    return Batch((crack, grade) for crack, grade in graded if grade)
+    return Batch(grade_cracks(confirmed, settings.hazard, centerline))
+
+
+@stage
+def regress_weights(url: str, limits: HazardSettings) -> WeightFit:
+    return fit_weights(read_samples(url), limits)

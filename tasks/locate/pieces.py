@@ -1,16 +1,18 @@
 """Traced lines, cast onto the ground."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ...schemas.arrays import Array
 from ...schemas.looks import Look, Trace
-from ..geometry.lines import line_length, unit_normals
+from ..detect.joints import trace_part
+from ..geometry.lines import line_length, smooth, unit_normals
 from ..survey import Survey
 
 _MAX_SLACK_M = 0.75
+_SURFACE_SMOOTH_M = 0.15
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Piece:
     @cached_property
     def length_m(self) -> float:
         return line_length(self.line_xyz)
+
+    def part(self, span: slice) -> "Piece":
+        trace = trace_part(self.trace, span)
+        return replace(self, trace=trace, line_xyz=self.line_xyz[span], gsd_mm=self.gsd_mm[span])
 
 
 def locate_pieces(survey: Survey) -> list[Piece]:
@@ -67,18 +73,33 @@ def _locate_look(survey: Survey, number: int, look: Look) -> list[Piece]:
     gsd_mm = 1000 * np.linalg.norm(np.cross(*steps), axis=1) / np.linalg.norm(steps[1], axis=1)
 
     pieces, splits = [], np.cumsum([len(line) for line in lines_px])[:-1]
-    for trace, line_xyz, gsd in zip(
-        look.traces, np.split(points, splits), np.split(gsd_mm, splits), strict=True
+    for trace, line_xyz, gsd, line_up in zip(
+        look.traces, *(np.split(values, splits) for values in (points, gsd_mm, up)), strict=True
     ):
         if np.isfinite(line_xyz).all():  # else it is on the horizon
             height_sigma_m = float(survey.terrain.sigma_m(line_xyz).mean())
-            slack_m = piece_slack_m(survey, look.frame, float(np.median(gsd)), height_sigma_m)
+            slack_m = piece_slack_m(survey, look.frame, trace, gsd, height_sigma_m)
+            line_xyz = _on_smooth_surface(camera.centre_xyz, line_xyz, line_up)
             blob = (number, trace.blob)
             pieces.append(Piece(look.frame, blob, trace, line_xyz, gsd, height_sigma_m, slack_m))
     return pieces
 
 
-def piece_slack_m(survey: Survey, frame: int, gsd_mm: float, height_sigma_m: float) -> float:
+def _on_smooth_surface(eye_xyz: Array, line_xyz: Array, up: Array) -> Array:
+    """Slides each point along its ray. A fine DSM's noise would lengthen and roughen the line."""
+    step_m = max(line_length(line_xyz) / (len(line_xyz) - 1), 1e-3)
+    anchors = smooth(line_xyz, _SURFACE_SMOOTH_M / step_m)
+    sight = line_xyz - eye_xyz
+    share = np.sum((anchors - eye_xyz) * up, axis=1) / np.minimum(np.sum(sight * up, axis=1), -1e-3)
+    return eye_xyz + sight * share.clip(0.98, 1.02)[:, None]
+
+
+def piece_slack_m(
+    survey: Survey, frame: int, trace: Trace, gsd_mm: Array, height_sigma_m: float
+) -> float:
     # Tied photos agree with each other even where all of them are off together.
     pose_m = 0.0 if survey.tie_counts[frame] else 2 * float(survey.sigma_m[frame])
-    return 7 * gsd_mm / 1000 + min(_MAX_SLACK_M, pose_m + 0.6 * height_sigma_m)
+    slack_px = max(7, 0.6 * float(np.median(trace.width_px)))
+    return slack_px * float(np.median(gsd_mm)) / 1000 + min(
+        _MAX_SLACK_M, pose_m + 0.6 * height_sigma_m
+    )

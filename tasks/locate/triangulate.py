@@ -8,6 +8,8 @@ import shapely
 from scipy.spatial import KDTree
 
 from ...schemas.arrays import Array
+from ..geometry.camera import Camera
+from ..geometry.lines import resample, unit_normals
 from ..survey import Survey
 from .pieces import Piece, piece_slack_m
 
@@ -20,10 +22,19 @@ _POSE_ERROR_PX = 3.0  # what two calibrated photos may still disagree by
 
 def triangulate_pieces(survey: Survey, pieces: list[Piece]) -> list[Piece]:
     """Slide each piece along its rays to where its shape fits another photo's best."""
+    cracks, joints = (
+        iter(_triangulated(survey, [piece for piece in pieces if piece.trace.joint == joint]))
+        for joint in (False, True)
+    )
+    return [next(joints if piece.trace.joint else cracks) for piece in pieces]
+
+
+def _triangulated(survey: Survey, pieces: list[Piece]) -> list[Piece]:
     tied = [piece for piece in pieces if survey.tie_counts[piece.frame]]
     by_frame: dict[int, list[Array]] = defaultdict(list)
     for piece in tied:
-        by_frame[piece.frame].append(piece.trace.line_px)
+        line_px = piece.trace.line_px
+        by_frame[piece.frame].append(resample(line_px, 2) if piece.trace.joint else line_px)
     traced = {frame: KDTree(np.concatenate(lines)) for frame, lines in by_frame.items()}
     index = shapely.STRtree([shapely.LineString(piece.line_xyz[:, :2]) for piece in tied])
 
@@ -45,7 +56,8 @@ def _slid(survey: Survey, piece: Piece, others: dict[int, KDTree], search_m: flo
     for chunk in np.array_split(np.arange(count), max(1, count // _CHUNK_VERTICES)):
         points, ways = piece.line_xyz[chunk[::2]], per_metre_up[chunk[::2]]
         fits = (
-            _best_rise(survey, f, traced, points, ways, search_m) for f, traced in others.items()
+            _best_rise(survey.cameras[f], traced, points, ways, search_m, piece.trace.joint)
+            for f, traced in others.items()
         )
         if best := min((fit for fit in fits if fit), key=lambda fit: fit[1], default=None):
             found.append((chunk.mean(), *best))
@@ -59,26 +71,33 @@ def _slid(survey: Survey, piece: Piece, others: dict[int, KDTree], search_m: flo
     rises_m = np.clip(rises_m, *(rise_m + np.array([-2, 2]) * max(piece.height_sigma_m, sigma_m)))
     line_xyz = piece.line_xyz + per_metre_up * np.interp(np.arange(count), at, rises_m)[:, None]
     gsd_mm = piece.gsd_mm * (1 + rise_m / sight[:, 2])
-    slack_m = piece_slack_m(survey, piece.frame, float(np.median(gsd_mm)), sigma_m)
+    slack_m = piece_slack_m(survey, piece.frame, piece.trace, gsd_mm, sigma_m)
     return replace(piece, line_xyz=line_xyz, gsd_mm=gsd_mm, height_sigma_m=sigma_m, slack_m=slack_m)
 
 
 def _best_rise(
-    survey: Survey, frame: int, traced: KDTree, points_xyz: Array, ways: Array, search_m: float
+    camera: Camera, traced: KDTree, points_xyz: Array, ways: Array, search_m: float, straight: bool
 ) -> tuple[float, float] | None:
-    """The rise that lays the points on a line traced in `frame`, and its sigma."""
-    camera = survey.cameras[frame]
+    """The rise that lays the points on a line traced in this camera's photo, and its sigma."""
     pixels = camera.to_pixels(points_xyz)
     px_per_m = (camera.to_pixels(points_xyz + 0.1 * ways) - pixels) / 0.1
     rate = float(np.linalg.norm(px_per_m.mean(axis=0)))
+    if straight:  # sliding along itself says nothing, however well its ends then fit
+        rate = abs(float(px_per_m.mean(axis=0) @ unit_normals(pixels[[0, -1]], 1)[0]))
     range_m = float(np.linalg.norm(points_xyz[0] - camera.centre_xyz))
     if not rate > _MIN_PARALLAX * camera.lens.fx_px / range_m:
         return None
     rises_m = np.arange(-search_m, search_m, 1.5 / rate)
-    tried = camera.to_pixels((points_xyz + rises_m[:, None, None] * ways).reshape(-1, 3))
-    apart_px = traced.query(np.nan_to_num(tried, nan=-1e6), distance_upper_bound=2 * _MATCH_PX)[0]
-    misfit_px = np.minimum(apart_px, 2 * _MATCH_PX).reshape(len(rises_m), -1).mean(axis=1)
-    if misfit_px.min() > _MATCH_PX:
+
+    def misfits_px(rises_m: Array, stride: int) -> Array:
+        tried_xyz = points_xyz[::stride] + rises_m[:, None, None] * ways[::stride]
+        tried = np.nan_to_num(camera.to_pixels(tried_xyz.reshape(-1, 3)), nan=-1e6)
+        apart_px = traced.query(tried, distance_upper_bound=2 * _MATCH_PX)[0]
+        return np.minimum(apart_px, 2 * _MATCH_PX).reshape(len(rises_m), -1).mean(axis=1)
+
+    # A few of the points rule out most heights.
+    rises_m = rises_m[misfits_px(rises_m, -(-len(points_xyz) // 6)) < 1.8 * _MATCH_PX]
+    if not len(rises_m) or (misfit_px := misfits_px(rises_m, 1)).min() > _MATCH_PX:
         return None
     # A straight stretch along the baseline fits at many heights, and so does a twin beside it.
     plausible_m = rises_m[misfit_px < misfit_px.min() + 0.8]
