@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from math import hypot
 from pathlib import Path
 
 import cv2
@@ -11,7 +10,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
 from ...schemas.arrays import Array
-from ...schemas.frames import Lens
 from ..geometry.attitude import wrap_deg
 from ..geometry.camera import Camera
 from ..geometry.lines import distance_along
@@ -21,6 +19,8 @@ from .marks import scatter_confusers, scatter_cracks
 from .photo import _pixels
 from .shots import Shot, plan_shots
 from .spec import FlightSpec
+
+_SENSOR_WIDTH_MM = 34.6  # of a 4:3 sensor with the diagonal of 35 mm film
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def write_video(
 
 
 def render_video(spec: FlightSpec, video: VideoSpec, path: Path) -> list[Shot]:
-    """Flies through the places of the spec's photos, over the same cracks. Gives each frame's pose."""
+    """Flies through the places of the spec's photos, over the same cracks."""
     canal = Canal(spec)
     lining = Lining(spec, [*scatter_confusers(spec, canal), *scatter_cracks(spec, canal)])
     shots = _between(plan_shots(spec, canal), video.speed_ms / video.fps)
@@ -85,9 +85,8 @@ def _between(photos: list[Shot], step_m: float) -> list[Shot]:
 
 
 def subtitles(spec: FlightSpec, video: VideoSpec, shots: list[Shot]) -> str:
-    """In the dialect of the Mavic 3 Enterprise, with a take-off 2 m below the first frame's ground."""
-    lens: Lens = shots[0].camera.lens
-    focal_mm = round(spec.focal_px * hypot(36, 24) / hypot(lens.width_px, lens.height_px))
+    """In the dialect of the Mavic 3 Enterprise."""
+    focal_mm = round(spec.focal_px * _SENSOR_WIDTH_MM / spec.width_px)
     start = datetime(2026, 5, 1, 10) + timedelta(days=spec.seed % 3650)
     takeoff_m, grid, blocks = shots[0].told_xyz[2] - spec.height_m - 2, Canal(spec).grid, []
     for number, shot in enumerate(shots):

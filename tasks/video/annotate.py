@@ -24,6 +24,8 @@ _BGR = {
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _BESIDE_PX = 7.0
 
+_Label = tuple[str, tuple[int, int], tuple[int, ...]]
+
 
 def annotated_size_px(capture: Capture) -> tuple[int, int]:
     """Even, as the encoder needs."""
@@ -44,19 +46,21 @@ def annotated_frames(
             outlines[sighting.frame][number] += lines
     for bgr, looks in zip(capture.frames_bgr(), _looks_around(followed), strict=False):
         picture = bgr if (shrink == 1).all() else cv2.resize(bgr, size_px)
-        drawn = set()
+        drawn, labels = set(), []
         for look, motion in looks:
             for number, lines in outlines.get(look, {}).items():
                 if number not in drawn:
                     drawn.add(number)
                     carried = [motion.carry(line) * shrink for line in lines]
-                    _draw(picture, number, cracks[number - 1], carried)
+                    labels += _draw(picture, number, cracks[number - 1], carried)
+        for label in labels:
+            _label(picture, *label)
         _label(picture, caption, (0, size_px[1]), (40, 40, 40))
         yield picture
 
 
 def _looks_around(followed: Followed) -> Iterator[list[tuple[int, Motion]]]:
-    """For each frame: the searched frames on either side, nearest first, and the motion from them."""
+    """For each frame: the searched frames on either side, nearest first, with their motion."""
     still = Motion.still(followed.steps[0].size_px)
     for before, after in pairwise(followed.looks):
         forward, backward = [still], [still]
@@ -78,16 +82,17 @@ def _outline(line_px: Array, width_px: Array, shrink: float) -> Array:
     return np.array(shapely.LineString(line_px).buffer(beside_px, 2).simplify(1).exterior.coords)
 
 
-def _draw(picture: Array, number: int, crack: Listed, lines_px: list[Array]) -> None:
+def _draw(picture: Array, number: int, crack: Listed, lines_px: list[Array]) -> list[_Label]:
+    """Gives its label, if it is in view, to go on top of every outline."""
     points_px = np.concatenate(lines_px)
     inside = points_px[((points_px >= 0) & (points_px < picture.shape[1::-1])).all(axis=1)]
     if not len(inside):
-        return
+        return []
     colour = _BGR[crack.grade.hazard]
     cv2.polylines(picture, [np.rint(line).astype(np.int32) for line in lines_px], True, colour, 2)
-    left, top = inside[inside[:, 1].argmin()].astype(int).tolist()
+    right, row = inside[inside[:, 0].argmax()].astype(int).tolist()
     text = f"{number}: DF {crack.grade.danger_factor:.2f} {crack.grade.hazard}"
-    _label(picture, text, (left, top - 4), colour)
+    return [(text, (right + 4, row), colour)]
 
 
 def _label(picture: Array, text: str, corner_px: tuple[int, int], bgr: tuple[int, ...]) -> None:

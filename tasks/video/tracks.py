@@ -1,10 +1,9 @@
 """Sightings in many frames become one track for each crack."""
 
 from dataclasses import dataclass, field
-from itertools import groupby
 
 import numpy as np
-from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial import KDTree
 
 from ...schemas.arrays import Array
@@ -14,6 +13,7 @@ from .motion import Motion
 
 _SAME_PX = 6.0  # a new line this near an old one is that line
 _JOIN_PX = 14.0  # and this near, a piece of the same crack
+_GAP_PX, _FACING = 70.0, np.cos(np.radians(35))  # a crack fades, or passes under a joint
 _DRIFT = 0.03  # of the distance over which a crack is carried unseen
 _MEMORY_S = 60.0
 _SHAPE_VERTICES, _SHAPE_PX, _SHAPE_SHARE = 30, 2.0, 0.8
@@ -70,8 +70,8 @@ class Tracker:
     ) -> None:
         """`motion` is since the last look. What a blurred frame lacks counts against no track."""
         self._carry(motion, time_s)
-        for _, branches in groupby(traces, lambda trace: trace.blob):
-            self._add(Sighting(frame, time_s, tuple(branches), self._zoom))
+        for branches in _cracks(traces):
+            self._add(Sighting(frame, time_s, branches, self._zoom))
         for track in self._live:
             if clear and track.sightings[-1].frame < frame and np.isfinite(track.drift_px):
                 inside = (track.points_px > 0) & (track.points_px < motion.size_px)
@@ -113,6 +113,20 @@ class Tracker:
                 break
         self._live = [track for track in self._live if track not in same]
         self._live.append(_merged(same, sighting, tree))
+
+
+def _cracks(traces: tuple[Trace, ...]) -> list[tuple[Trace, ...]]:
+    """One frame's traces, together where they share a blob or their ends face across a gap."""
+    if not traces:
+        return []
+    ways = [way for trace in traces for way in (trace.line_px, trace.line_px[::-1])]
+    ends, inner = (np.array([way[:n][-1] for way in ways]) @ np.array([1, 1j]) for n in (1, 14))
+    gap = ends - ends[:, None]
+    ahead = np.cos(np.angle(gap * np.conj(ends - inner)[:, None])) > _FACING
+    facing = (ahead & ahead.T & (np.abs(gap) < _GAP_PX)).reshape(len(traces), 2, -1, 2)
+    blobs = np.array([trace.blob for trace in traces])
+    count, groups = connected_components(facing.any(axis=(1, 3)) | (blobs == blobs[:, None]))
+    return [tuple(traces[i] for i in np.flatnonzero(groups == n)) for n in range(count)]
 
 
 def _merged(tracks: list[Track], sighting: Sighting, tree: KDTree) -> Track:

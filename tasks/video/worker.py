@@ -35,7 +35,7 @@ class Watched:
 
 
 def list_videos(url: str) -> list[Picture]:
-    """The video at `url`, or all under that folder but our own annotated ones. There may be none."""
+    """The video at `url`, or all under that folder but our own annotated ones. May be empty."""
     if storage.is_file(url):
         path = PurePosixPath(url)
         one = Picture(path.name, url, storage.size_bytes(url), path.stem)
@@ -128,17 +128,10 @@ def _problems(capture: Capture, followed: Followed) -> list[str]:
     # An edited video may keep a few frames that it never shows.
     if capture.count - read > capture.fps:
         problems.append(f"only {read} of its {capture.count} frames could be decoded")
-    # One blurred look among sharp ones hides nothing, since everything is looked at several times.
-    bad = [
-        span
-        for span in runs(np.array(followed.unclear))
-        if span.stop - span.start >= min(3, len(followed.looks))
-    ]
-    if bad:
-        times = [
-            f"{followed.looks[s.start] / capture.fps:.1f} to {followed.looks[s.stop - 1] / capture.fps:.1f} s"
-            for s in bad
-        ]
-        more = f" and {len(bad) - 5} more stretches" if len(bad) > 5 else ""
+    # Everything is looked at several times, so a blurred look among sharp ones hides nothing.
+    looks_s = np.array(followed.looks) / capture.fps
+    spans = [looks_s[span] for span in runs(np.array(followed.unclear))]
+    if times := [f"{s[0]:.1f} to {s[-1]:.1f} s" for s in spans if len(s) >= min(3, len(looks_s))]:
+        more = f" and {len(times) - 5} more stretches" if len(times) > 5 else ""
         problems.append(f"too blurred or dark to show cracks at {', '.join(times[:5])}{more}")
     return problems

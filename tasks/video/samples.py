@@ -1,0 +1,91 @@
+"""An MP4 or MOV file's own index of its frames, which costs no decoding (ISO/IEC 14496-12)."""
+
+import io
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...infra import storage
+from ...schemas.arrays import Array
+from .capture import Capture
+
+_MAX_TABLE_BYTES = 64 * 2**20
+_CONTAINERS = (b"mdia", b"minf", b"stbl")
+_TABLES = (b"mdhd", b"stts", b"ctts", b"stss", b"stsz")
+
+
+@dataclass(frozen=True)
+class Samples:
+    """In order of time."""
+
+    numbers: Array  # as Capture counts them
+    size_bytes: Array
+    is_key: Array  # stored whole, and not as a change to other frames
+
+
+def read_samples(url: str, size_bytes: int, capture: Capture) -> Samples:
+    """A file with no such index, as a fragmented one, has evenly spaced frames that are all alike."""
+    try:
+        tables = _video_tables(storage.open_header(url, size_bytes), size_bytes)
+        sizes = tables[b"stsz"][3:]
+        ticks = np.r_[0, np.cumsum(_expanded(tables[b"stts"], len(sizes)))[:-1]]
+        if b"ctts" in tables:
+            ticks = ticks + _expanded(tables[b"ctts"], len(sizes))
+        is_key = np.full(len(sizes), b"stss" not in tables)
+        is_key[tables.get(b"stss", np.zeros(0, int))[2:] - 1] = True
+        ticks_per_s = int(tables[b"mdhd"][5 if tables[b"mdhd"][0] >> 24 else 3])
+        numbers = np.rint((ticks - ticks.min()) * (capture.fps / ticks_per_s)).astype(int)
+    except (KeyError, IndexError, ValueError, ZeroDivisionError, struct.error):
+        return Samples(
+            np.arange(capture.count), np.ones(capture.count), np.ones(capture.count, bool)
+        )
+    numbers, order = np.unique(numbers, return_index=True)
+    return Samples(numbers, np.maximum(sizes[order], 1), is_key[order])
+
+
+def _expanded(table: Array, count: int) -> Array:
+    repeats, values = table[2:].reshape(-1, 2).T
+    if repeats.sum() != count:
+        raise ValueError("the tables disagree")
+    return values.repeat(repeats)
+
+
+def _video_tables(file: io.BufferedReader, size_bytes: int) -> dict[bytes, Array]:
+    movie = {name: span for name, *span in _boxes(file, 0, size_bytes)}[b"moov"]
+    for name, start, stop in _boxes(file, *movie):
+        leaves = dict(_leaves(file, start, stop)) if name == b"trak" else {}
+        if b"vmhd" in leaves:
+            tables = {}
+            for table in leaves.keys() & _TABLES:
+                file.seek(leaves[table][0])
+                data = file.read(min(leaves[table][1] - leaves[table][0], _MAX_TABLE_BYTES))
+                tables[table] = np.frombuffer(data, ">i4").astype(np.int64)
+            return tables
+    return {}
+
+
+def _leaves(
+    file: io.BufferedReader, start: int, stop: int
+) -> Iterator[tuple[bytes, tuple[int, int]]]:
+    spans = [(start, stop)]
+    while spans:
+        for name, first, last in _boxes(file, *spans.pop()):
+            if name in _CONTAINERS:
+                spans.append((first, last))
+            else:
+                yield name, (first, last)
+
+
+def _boxes(file: io.BufferedReader, start: int, stop: int) -> Iterator[tuple[bytes, int, int]]:
+    """Each box's name, and where its content starts and stops."""
+    while start + 8 <= stop:
+        file.seek(start)
+        (size, name), header = struct.unpack(">I4s", file.read(8)), 8
+        if size == 1:
+            (size,), header = struct.unpack(">Q", file.read(8)), 16
+        if size < header or name == b"moof":
+            return
+        yield name, start + header, min(stop, start + size)
+        start += size
