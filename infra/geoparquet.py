@@ -1,8 +1,9 @@
 """Layers as GeoParquet 1.1 bytes."""
 
+import io
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import IO, Any
 
 import geopandas as gpd
 import numpy as np
@@ -13,42 +14,70 @@ import shapely
 from ..schemas.layers import Layer
 
 Row = Mapping[str, Any]
+_SIDES = ("xmin", "ymin", "xmax", "ymax")
+_GROUP_ROWS = 20_000
 
 
-def encode_layer(layer: Layer, rows: Sequence[Row]) -> bytes:
+def encode_layer(layer: Layer, rows: Sequence[Row], notes: Mapping[str, str] = {}) -> bytes:
     """Rows hold a shapely `geometry` in longitude and latitude, or None."""
-    shapes = np.array([row.get("geometry") for row in rows], dtype=object)
-    sides = ("xmin", "ymin", "xmax", "ymax")
-    records = [
-        {**row, "geometry": wkb, "bbox": dict(zip(sides, box, strict=True)) if wkb else None}
-        for row, wkb, box in zip(
-            rows, shapely.to_wkb(shapes, flavor="iso"), shapely.bounds(shapes), strict=True
-        )
-    ]
-    if unknown := {column for record in records for column in record} - set(layer.schema.names):
+    if unknown := {column for row in rows for column in row} - set(layer.schema.names):
         raise KeyError(f"{layer.name} has no column {unknown}")
+    shapes = np.array([row.get("geometry") for row in rows], dtype=object)
+    order = spatial_order(shapes)
+    table = pa.Table.from_pylist([{**rows[n], "geometry": None} for n in order], layer.schema)
+    return encode_tables(layer, [with_columns(table, geometry_columns(shapes[order]))], notes)
+
+
+def encode_tables(layer: Layer, tables: Iterable[pa.Table], notes: Mapping[str, str] = {}) -> bytes:
+    """Tables with all the layer's columns, taken one at a time and written in the order given."""
     # No file-wide bbox: readers of a folder take the first file's for the whole layer.
     # No crs either, which by the specification means OGC:CRS84.
     column = {
         "encoding": "WKB",
         "geometry_types": layer.geometry_types,
-        "covering": {"bbox": {side: ["bbox", side] for side in sides}},
+        "covering": {"bbox": {side: ["bbox", side] for side in _SIDES}},
     }
     geo = {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": column}}
-    schema = layer.schema.with_metadata({**layer.schema.metadata, b"geo": json.dumps(geo)})
-    table = pa.Table.from_pylist([records[i] for i in _spatial_order(shapes)], schema)
-    sink = pa.BufferOutputStream()
+    schema = layer.schema.with_metadata({**layer.schema.metadata, **notes, "geo": json.dumps(geo)})
+    sink, waiting = io.BytesIO(), schema.empty_table()
     with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
-        if rows:  # an empty row group has no bbox statistics, which validators object to
-            writer.write_table(table, row_group_size=20_000)
-    return sink.getvalue().to_pybytes()
+        for table in tables:
+            waiting = pa.concat_tables([waiting, table.select(schema.names).cast(schema)])
+            while len(waiting) >= _GROUP_ROWS:
+                writer.write_table(waiting.slice(0, _GROUP_ROWS))
+                waiting = waiting.slice(_GROUP_ROWS)
+        if len(waiting):  # an empty row group has no bbox statistics, which validators object to
+            writer.write_table(waiting)
+    return sink.getvalue()
+
+
+def geometry_columns(shapes: np.ndarray) -> dict[str, pa.Array]:
+    missing = pa.array(shapely.is_missing(shapes), pa.bool_())
+    return {
+        "geometry": pa.array(shapely.to_wkb(shapes, flavor="iso"), pa.binary()),
+        "bbox": pa.StructArray.from_arrays(list(shapely.bounds(shapes).T), _SIDES, mask=missing),
+    }
+
+
+def with_columns(table: pa.Table, columns: Mapping[str, Any]) -> pa.Table:
+    """Replaced or added. NaN in a NumPy array becomes null."""
+    arrays = {
+        name: pa.array(values, from_pandas=True) if isinstance(values, np.ndarray) else values
+        for name, values in columns.items()
+    }
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | arrays)
+
+
+def read_notes(file: IO[bytes]) -> dict[str, str]:
+    """What was given as `notes`, from the file's footer alone."""
+    return {key.decode(): value.decode() for key, value in pq.read_metadata(file).metadata.items()}
 
 
 def decode_layer(data: bytes) -> gpd.GeoDataFrame:
     return gpd.read_parquet(pa.BufferReader(data))
 
 
-def _spatial_order(shapes: np.ndarray) -> list[int]:
+def spatial_order(shapes: np.ndarray) -> list[int]:
     present = ~shapely.is_missing(shapes)
     rank = np.full(len(shapes), np.inf)
     if present.any():

@@ -1,13 +1,16 @@
 """The layers that span flights: one row a physical crack, and one a stretch of bank."""
 
-import pyarrow as pa
-from pydantic import BaseModel
+from typing import get_args
 
-from .layers import CRACKS, Layer, _layer
+import pyarrow as pa
+from pydantic import BaseModel, Field
+
+from .hazard import Hazard
+from .layers import CRACKS, _layer
+from .section import Section
 
 _TEXT, _REAL, _COUNT, _TIME = pa.string(), pa.float64(), pa.int32(), pa.timestamp("us")
 
-CHANGES = ("new", "grown", "stable", "not_found", "not_covered")
 REACH_M = 100.0
 
 SIGHTING = pa.struct(
@@ -39,7 +42,7 @@ INVENTORY = _layer(
     ("length_growth_m", _REAL, "m", "Since the survey before; 0 within noise, null with none"),
     ("verdict", _TEXT, "", "A reviewer's: confirmed, rejected or repaired"),
     ("verdict_note", _TEXT, "", "The reviewer's words"),
-    ("reopened", pa.bool_(), "", "Found again after it was marked repaired"),
+    ("reopened", pa.bool_(), "", "Found again since it was repaired, or grown since rejected"),
     ("former_ids", pa.list_(_TEXT), "", "Ids of cracks that have become part of this one"),
     ("history", pa.list_(SIGHTING), "", "Every sighting, oldest first"),
 )
@@ -53,10 +56,10 @@ REACHES = _layer(
     ("start_m", _REAL, "m", "Chainage, or station along a wall; null with no centreline"),
     ("end_m", _REAL, "m", "Chainage, or station along a wall; null with no centreline"),
     ("cracks", _COUNT, "", "Open cracks: not rejected, repaired or not_found"),
-    *((name, _COUNT, "", "Open cracks of this class") for name in ("low", "moderate", "high")),
-    ("critical", _COUNT, "", "Open cracks of this class"),
+    *((name, _COUNT, "", "Open cracks of this class") for name in get_args(Hazard)),
     ("new", _COUNT, "", "Open cracks that are new"),
     ("grown", _COUNT, "", "Open cracks that have grown"),
+    ("not_found", _COUNT, "", "Cracks seen before, and not by the last flight to look"),
     ("crack_length_m", _REAL, "m", "Of the open cracks"),
     ("worst_hazard", _TEXT, "", "Null with no open crack"),
     ("area_m2", _REAL, "m2", "That any flight was to inspect"),
@@ -65,7 +68,11 @@ REACHES = _layer(
     ("last_flown", _TIME, "", "When its latest flight, named in `flight`, was flown"),
 )
 
-TRACKED_LAYERS: tuple[Layer, ...] = (INVENTORY, REACHES)
+
+class TrackSettings(Section):
+    """Kept in the store, so that whoever reads it gets the history that `track` writes."""
+
+    survey_days: float = Field(default=14.0, ge=0, le=180)
 
 
 class TrackSummary(BaseModel):

@@ -1,33 +1,119 @@
-"""The inventory and reaches as they stand now."""
+"""The inventory and reaches as they stand now: stored if that is current, or else worked out."""
+
+from collections.abc import Iterator
 
 import geopandas as gpd
-import pandas as pd
+import pyarrow as pa
 
-from ...infra.geoparquet import decode_layer, encode_layer
+from ...infra import storage
+from ...infra.geoparquet import decode_layer, encode_layer, encode_tables, read_notes
 from ...infra.store import Store
 from ...schemas.errors import InputError
-from ...schemas.inventory import INVENTORY, REACHES
-from ...schemas.layers import CRACKS, FRAMES
+from ...schemas.inventory import INVENTORY, REACHES, TrackSummary
+from ...schemas.layers import Layer
+from .history import History, Sources
+from .reaches import CRACK_COLUMNS, Row, reach_rows
+from .rows import flight_table, inventory_tables
+
+_DIGEST, _SUMMARY = "canalscan:sources", "canalscan:summary"
+_ROUNDS = 3
 
 
 def read_inventory(store: Store, flight: str | None = None) -> gpd.GeoDataFrame:
     """One row a physical crack, or with `flight` one row for each of that flight's own cracks."""
-    pointers = [pointer for pointer in store.pointers() if flight in (None, pointer.flight)]
-    if not pointers:
-        named = f" named {flight!r}." if flight else "s."
-        raise InputError(f"{store.url} holds no flight{named}")
-    rows = []
-    for pointer in pointers:
-        seen = store.read(pointer, FRAMES)["captured_at"].min()
-        seen = None if pd.isna(seen) else seen
-        cracks = pd.DataFrame(store.read(pointer, CRACKS)).astype(object)
-        for row in cracks.where(cracks.notna(), None).to_dict("records"):
-            sighting = {k: row[k] for k in ("flight", "crack_id", "length_m", "width_mm")}
-            row |= {"inventory_id": row["crack_id"], "first_seen": seen, "last_seen": seen}
-            row |= {"change": "new", "reopened": False, "former_ids": []}
-            rows.append(row | {"history": [sighting | {"seen": seen}]})
-    return decode_layer(encode_layer(INVENTORY, rows))
+    sources = sources_with(store, flight)
+    if flight is None and _stored_notes(store, INVENTORY, sources):
+        return decode_layer(storage.read_bytes(_url(store, INVENTORY)))
+    return decode_layer(encode_tables(INVENTORY, _tables(History(store, sources), flight)))
 
 
 def read_reaches(store: Store, flight: str | None = None) -> gpd.GeoDataFrame:
-    return decode_layer(encode_layer(REACHES, []))
+    """With `flight`, from that flight's own cracks and coverage alone."""
+    sources = sources_with(store, flight)
+    if flight is None and _stored_notes(store, REACHES, sources):
+        return decode_layer(storage.read_bytes(_url(store, REACHES)))
+    history = History(store, sources)
+    cracks = [table.select(CRACK_COLUMNS) for table in _tables(history, flight)]
+    return decode_layer(encode_layer(REACHES, _reaches(history, cracks, flight)[0]))
+
+
+def sources_with(store: Store, flight: str | None = None) -> Sources:
+    """Refuses a store with no flights, or without the one named."""
+    sources = Sources.of(store)
+    if not any(flight in (None, pointer.flight) for pointer in sources.pointers):
+        named = "s." if flight is None else f" named {flight!r}."
+        raise InputError(f"{store.url} holds no flight{named}")
+    return sources
+
+
+def bring_up_to_date(store: Store) -> TrackSummary:
+    sources, summary = Sources.of(store), None
+    if not sources.pointers and not storage.exists(_url(store, INVENTORY)):
+        return TrackSummary(flights=0, cracks={}, reaches=0, notes=[], reused=True)
+    # Looking again catches a flight published meanwhile, and a slower track's older files.
+    for _ in range(_ROUNDS):
+        notes = _stored_notes(store, REACHES, sources)
+        if notes and _stored_notes(store, INVENTORY, sources):
+            stored = TrackSummary.model_validate_json(notes[_SUMMARY])
+            return stored.model_copy(update={"reused": summary is None})
+        summary = _write(store, sources)
+        sources = Sources.of(store)
+    assert summary
+    return summary
+
+
+def _write(store: Store, sources: Sources) -> TrackSummary:
+    """Ids go first, so that none is ever shown by a layer without being kept."""
+    history, notes, cracks = History(store, sources), {_DIGEST: sources.digest}, []
+    history.keep_ids()
+
+    def tables() -> Iterator[pa.Table]:
+        for table in inventory_tables(history):
+            cracks.append(table.select(CRACK_COLUMNS))
+            yield table
+
+    storage.write_bytes(_url(store, INVENTORY), encode_tables(INVENTORY, tables(), notes))
+    rows, remarks = _reaches(history, cracks, None)
+    summary = TrackSummary(
+        flights=len(sources.pointers),
+        cracks=history.counts(),
+        reaches=len(rows),
+        notes=history.notes() + remarks,
+    )
+    notes[_SUMMARY] = summary.model_dump_json()
+    storage.write_bytes(_url(store, REACHES), encode_layer(REACHES, rows, notes))
+    return summary
+
+
+def _numbers(history: History, flight: str | None) -> list[int]:
+    return [n for n, flown in enumerate(history.seen.flights) if flight in (None, flown.name)]
+
+
+def _tables(history: History, flight: str | None) -> Iterator[pa.Table]:
+    if flight is None:
+        return inventory_tables(history)
+    return (flight_table(history, n) for n in _numbers(history, flight))
+
+
+def _reaches(
+    history: History, cracks: list[pa.Table], flight: str | None
+) -> tuple[list[Row], list[str]]:
+    empty = INVENTORY.schema.empty_table().select(CRACK_COLUMNS)
+    table = pa.concat_tables([empty, *(part.cast(empty.schema) for part in cracks)])
+    flights = _numbers(history, flight)
+    return reach_rows(history.seen, flights, table.to_pandas(), history.survey_days)
+
+
+def _url(store: Store, layer: Layer) -> str:
+    return storage.join(store.url, layer.name, f"{layer.name}.parquet")
+
+
+def _stored_notes(store: Store, layer: Layer, sources: Sources) -> dict[str, str] | None:
+    """Those of the stored layer, if it was worked out from `sources`."""
+    if not storage.exists(url := _url(store, layer)):
+        return None
+    try:
+        notes = read_notes(storage.open_header(url, storage.size_bytes(url)))
+    except (ValueError, OSError):  # damaged, or replaced while it was read
+        return None
+    return notes if notes.get(_DIGEST) == sources.digest else None

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from pyproj import Geod
 
 from ...schemas.arrays import Array
 from ...schemas.metrics import Accuracy, Check, Metrics
 from ...schemas.settings import ValidationSettings
+from ..track.earth import GEOD, earth_centred_m
 from .matching import match_points
 from .points import Comparison
 
-_GEOD = Geod(ellps="WGS84")
 NEAR_MISS_GATES = 5
 MIN_CHECKPOINTS = 30
 _RADIUS_95 = 2.4477  # sigmas; of a round normal error
@@ -51,21 +50,13 @@ class Outcome:
         self.metrics = _metrics(self, settings)
 
 
-def _earth_centred_m(lonlat: Array) -> Array:
-    """Straight-line distances that hold at any place, so one search serves a whole canal."""
-    lon, lat = np.radians(lonlat.astype(float)).T
-    radius_m = _GEOD.a / np.sqrt(1 - _GEOD.es * np.sin(lat) ** 2)
-    axes = [np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), (1 - _GEOD.es) * np.sin(lat)]
-    return (radius_m * np.array(axes)).T
-
-
 def _pairs(comparison: Comparison, checkpoints: Array, detections: Array, gate_m: float) -> Pairs:
     truth, found = (
         comparison.checkpoints.lonlat[checkpoints],
         comparison.detections.lonlat[detections],
     )
-    a, b = match_points(_earth_centred_m(truth), _earth_centred_m(found), gate_m)
-    bearing_deg, _, distance_m = _GEOD.inv(*truth[a].T.tolist(), *found[b].T.tolist())
+    a, b = match_points(earth_centred_m(truth), earth_centred_m(found), gate_m)
+    bearing_deg, _, distance_m = GEOD.inv(*truth[a].T.tolist(), *found[b].T.tolist())
     east_m, north_m = (np.array(distance_m) * f(np.radians(bearing_deg)) for f in (np.sin, np.cos))
     return Pairs(checkpoints[a], detections[b], east_m, north_m)
 

@@ -20,6 +20,7 @@ from ..site.vectors import read_vectors
 from ..tables.columns import recognise
 from ..tables.positions import Reading, is_near, read_positions, settle
 from ..tables.reader import read_table
+from ..track.current import read_inventory, sources_with
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx")
 
@@ -78,15 +79,9 @@ def read_comparison(detections: str, checkpoints: str, settings: ValidationSetti
 
 
 def _read_store(store: Store, flight: str | None) -> tuple[Points, Array, Array]:
-    pointers = [pointer for pointer in store.pointers() if flight in (None, pointer.flight)]
-    if not pointers:
-        raise InputError(
-            f"{store.url} holds no flight" + (f" named {flight!r}." if flight else "s.")
-        )
-    cracks, coverage = (
-        pd.concat([store.read(pointer, layer) for pointer in pointers])
-        for layer in (CRACKS, COVERAGE)
-    )
+    pointers = [p for p in sources_with(store, flight).pointers if flight in (None, p.flight)]
+    cracks = store.read(pointers[0], CRACKS) if len(pointers) == 1 else read_inventory(store)
+    coverage = pd.concat([store.read(pointer, COVERAGE) for pointer in pointers])
     columns = ("crack_id", ["lon", "lat"], "position_sigma_m", "flight")
     shapes = np.asarray(coverage["geometry"])
     # Too coarse still counts as looked at: a crack missed there is a miss.

@@ -1,0 +1,212 @@
+"""Each 100 m of bank or wall: its cracks, and how much of it was inspected."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from ...schemas.arrays import Array
+from ...schemas.hazard import Hazard
+from ...schemas.inventory import REACH_M
+from ..hazard.place import chainage_text
+from ..site.vectors import parts_of
+from .alignments import ground_axes, wall_groups, wall_name
+from .axis import Axis, Cells, reach_keys
+from .change import SEASON_DAYS
+from .coverage import Extent
+from .earth import metres_per_degree
+from .sightings import Flown, Sightings
+from .standing import SET_ASIDE
+
+Row = dict[str, Any]
+CRACK_COLUMNS = (
+    *("flight", "lon", "lat", "chainage_m", "offset_m", "station_m"),
+    *("length_m", "hazard", "change", "verdict"),
+)
+_HAZARDS: tuple[str, ...] = get_args(Hazard)
+_LEAST_M2 = 0.05  # a flight that ends on a reach's border leaves a hair beyond it
+_WALL_HALF_WIDTH = 3e-6  # degrees; a wall needs some width to show on a map
+_BAND_DEG = REACH_M / 111_000
+
+
+@dataclass(frozen=True)
+class _Division:
+    """Some flights' ground, cut into reaches that are each keyed by two whole numbers."""
+
+    flights: list[Flown]
+    cells: Cells
+    keys: Callable[[pd.DataFrame], Array]  # of cracks
+    describe: Callable[[int, int], Row]
+    on_wall: bool = False
+
+
+def reach_rows(
+    seen: Sightings, flights: list[int], cracks: pd.DataFrame, survey_days: float
+) -> tuple[list[Row], list[str]]:
+    """With notes for the user."""
+    grounds = [n for n in flights if not seen.flights[n].coverage.ground.area.is_empty]
+    walls = [n for n in flights if len(seen.flights[n].coverage.wall_patches)]
+    axes, notes = ground_axes(seen, grounds)
+    divisions = [_on_ground(axis, [seen.flights[n] for n in own]) for axis, own in axes.items()]
+    divisions += [_on_wall([seen.flights[n] for n in own]) for own in wall_groups(seen, walls)]
+
+    cracks = cracks.loc[~cracks["verdict"].isin(SET_ASIDE)]
+    by_flight = cracks.groupby([cracks["flight"], cracks["station_m"].notna()]).indices
+    rows = []
+    for division in divisions:
+        own = [
+            by_flight.get((f.name, division.on_wall), np.empty(0, int)) for f in division.flights
+        ]
+        tallies = _tally(cracks.iloc[np.concatenate(own)], division)
+        areas = dict(_areas(division, survey_days))
+        for key in sorted({*tallies, *areas}):
+            rows.append(
+                _EMPTY | division.describe(*key) | tallies.get(key, {}) | areas.get(key, {})
+            )
+    return rows, notes
+
+
+_EMPTY: Row = dict.fromkeys(
+    ("cracks", *_HAZARDS, "new", "grown", "not_found", "crack_length_m", "area_m2", "inspected_m2"),
+    0,
+)
+
+
+def _stretch(alignment: str, number: int) -> Row:
+    start_m, end_m = number * REACH_M, (number + 1) * REACH_M
+    reach = f"{chainage_text(start_m)} to {chainage_text(end_m)}"
+    return {"alignment": alignment, "reach": reach, "start_m": start_m, "end_m": end_m}
+
+
+def _on_ground(axis: Axis | None, flights: list[Flown]) -> _Division:
+    areas = [flown.coverage.ground.area for flown in flights]
+    if axis is None:
+        return _on_grid(flights, areas)
+
+    def keys(cracks: pd.DataFrame) -> Array:
+        measured_m = axis.measure(cracks[["lon", "lat"]].to_numpy())
+        own_m = cracks[["chainage_m", "offset_m"]].to_numpy(float)
+        # Its own chainage decides, unless that was along another line.
+        same = np.abs(own_m - measured_m).max(axis=1, keepdims=True) < 10
+        return reach_keys(np.where(same, own_m, measured_m))
+
+    def describe(number: int, right: int) -> Row:
+        return _stretch(axis.name, number) | {"bank": "right" if right else "left"}
+
+    region = shapely.union_all(shapely.buffer(areas, 1e-5, quad_segs=1)).simplify(5e-6)
+    return _Division(flights, axis.cells(region), keys, describe)
+
+
+def _on_grid(flights: list[Flown], areas: list[BaseGeometry]) -> _Division:
+    """With no centreline, squares of the same size that lie the same for every flight."""
+
+    def width_deg(band: Array | int) -> Array:
+        return REACH_M / metres_per_degree((band + 0.5) * _BAND_DEG)[..., 0]
+
+    def keys(cracks: pd.DataFrame) -> Array:
+        bands = cracks["lat"].to_numpy() // _BAND_DEG
+        return np.column_stack([bands, cracks["lon"].to_numpy() // width_deg(bands)]).astype(int)
+
+    def describe(band: int, column: int) -> Row:
+        lon, lat = (column + 0.5) * width_deg(band), (band + 0.5) * _BAND_DEG
+        return {"alignment": "grid", "reach": f"{lat:.4f}, {lon:.4f}"}
+
+    cells: Cells = {}
+    for part in parts_of(areas, 2):
+        west, south, east, north = part.bounds
+        for band in range(int(south // _BAND_DEG), int(north // _BAND_DEG) + 1):
+            step, low, high = float(width_deg(band)), band * _BAND_DEG, (band + 1) * _BAND_DEG
+            for column in range(int(west // step), int(east // step) + 1):
+                cells[band, column] = shapely.box(column * step, low, (column + 1) * step, high)
+    return _Division(flights, cells, keys, describe)
+
+
+def _on_wall(flights: list[Flown]) -> _Division:
+    first_m, low_m, last_m, high_m = shapely.total_bounds([f.coverage.face.area for f in flights])
+    cells: Cells = {
+        (n, 0): shapely.box(n * REACH_M, low_m, (n + 1) * REACH_M, high_m)
+        for n in range(int(first_m // REACH_M), int(last_m // REACH_M) + 1)
+    }
+    faces = np.concatenate([flown.coverage.face_patches for flown in flights])
+    plans = shapely.convex_hull(np.concatenate([flown.coverage.wall_patches for flown in flights]))
+
+    def keys(cracks: pd.DataFrame) -> Array:
+        numbers = (cracks["station_m"].to_numpy() // REACH_M).astype(int)
+        return np.column_stack([numbers, 0 * numbers])
+
+    def describe(number: int, _: int) -> Row:
+        own = shapely.force_2d(plans[shapely.intersects(faces, cells.get((number, 0)))])
+        strip = shapely.union_all(shapely.buffer(own, _WALL_HALF_WIDTH, quad_segs=1))
+        return _stretch(wall_name(flights[0]), number) | {"geometry": _outline(strip)}
+
+    return _Division(flights, cells, keys, describe, on_wall=True)
+
+
+def _tally(cracks: pd.DataFrame, division: _Division) -> dict[tuple[int, int], Row]:
+    if cracks.empty:
+        return {}
+    found = cracks["change"] != "not_found"
+    counted = {
+        "cracks": found,
+        **{name: found & (cracks["hazard"] == name) for name in _HAZARDS},
+        **{name: cracks["change"] == name for name in ("new", "grown", "not_found")},
+        "crack_length_m": found * cracks["length_m"],
+    }
+    totals = pd.DataFrame(counted).groupby(list(division.keys(cracks).T)).sum()
+    return {
+        key: row | {"worst_hazard": next((name for name in _HAZARDS[::-1] if row[name]), None)}
+        for key, row in totals.to_dict("index").items()  # pyright: ignore[reportCallIssue, reportArgumentType]
+    }
+
+
+def _areas(division: _Division, survey_days: float) -> Iterator[tuple[tuple[int, int], Row]]:
+    flights = sorted(division.flights, key=lambda flown: (flown.at, flown.name), reverse=True)
+    extents = [f.coverage.face if division.on_wall else f.coverage.ground for f in flights]
+    tree = shapely.STRtree([extent.area for extent in extents])
+    for key, cell in division.cells.items():
+        unit_m2 = 1.0 if division.on_wall else float(metres_per_degree(cell.centroid.y).prod())
+        cut = ((flights[n], _within(extents[n], cell)) for n in np.sort(tree.query(cell)))
+        looks = [(flown, own) for flown, own in cut if own.area.area * unit_m2 > _LEAST_M2]
+        if not looks:
+            continue
+        latest, area = looks[0][0], shapely.union_all([own.area for _, own in looks])
+        inspected = _still_inspected(looks, survey_days).area
+        row = {
+            "flight": latest.name,
+            "run_id": latest.pointer.run_id,
+            "last_flown": latest.at.item(),
+            "area_m2": area.area * unit_m2,
+            "inspected_m2": min(inspected, area.area) * unit_m2,
+            "share_inspected": min(1.0, round(inspected / area.area, 6)),
+        }
+        yield key, row if division.on_wall else row | {"geometry": _outline(area)}
+
+
+def _within(extent: Extent, cell: BaseGeometry) -> Extent:
+    def cut(shape: BaseGeometry) -> BaseGeometry:
+        part = shape & cell
+        return (
+            part if isinstance(part, shapely.Polygon) else shapely.MultiPolygon(parts_of(part, 2))
+        )
+
+    area = cut(extent.area)
+    return Extent(area, area if extent.inspected is extent.area else cut(extent.inspected))
+
+
+def _still_inspected(looks: list[tuple[Flown, Extent]], survey_days: float) -> BaseGeometry:
+    """Latest first. An old look does not count, nor one where a later survey tried and failed."""
+    recent = [(f, own) for f, own in looks if f.day >= looks[0][0].day - SEASON_DAYS]
+    seen = []
+    for flown, own in recent:
+        later = [other.area for f, other in recent if f.day > flown.day + survey_days]
+        seen.append(own.inspected - shapely.union_all(later) if later else own.inspected)
+    return shapely.union_all(seen)
+
+
+def _outline(shape: BaseGeometry) -> BaseGeometry | None:
+    parts = parts_of(shape, 2)
+    return shapely.orient_polygons(shapely.MultiPolygon(parts)) if parts else None
