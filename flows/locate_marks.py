@@ -8,12 +8,13 @@ from ..schemas.results import LocateSummary
 from ..schemas.settings import Settings
 from ..tasks.calibrate.choose import supporting_photos
 from ..tasks.calibrate.task import calibrate
-from ..tasks.detect.task import detect
-from ..tasks.detect.worker import LookAtPhotos, ModelOnWorker
+from ..tasks.detect.worker import ModelOnWorker
 from ..tasks.ingest.task import ingest
 from ..tasks.locate.gcp_list import read_marks
 from ..tasks.locate.marks import find_views
 from ..tasks.locate.task import write_marks
+from ..tasks.sections.eyes import Eyes
+from ..tasks.sections.task import detect
 from ..tasks.survey import Survey
 from .orient import orient
 
@@ -26,12 +27,12 @@ def locate(flight: str, marks: str, out: str, settings: Settings | None = None) 
     settings = settings or Settings()
     crs, marked = read_marks(storage.absolute(marks))
     survey = Survey(ingest(flight, settings), settings)
-    views, work = find_views(survey, marked), LookAtPhotos(ModelOnWorker())
+    views = find_views(survey, marked)
     with open_cluster(settings.workers, settings.scheduler) as cluster:
-        orient(survey, cluster, work)
+        orient(survey, eyes := Eyes(cluster, ModelOnWorker()))
         requests = [survey.request(frame) for frame in views.frames if frame not in survey.features]
         for _ in range(_ROUNDS):
-            detect(survey, Batch(requests), cluster, work)
+            detect(survey, Batch(requests), eyes)
             calibrate(survey)
             if not (requests := supporting_photos(survey, views.frames)):
                 break

@@ -3,29 +3,28 @@
 import posixpath
 
 from ..infra.cluster import Cluster, open_cluster
-from ..infra.stages import pipeline, timed_stages
-from ..infra.store import Store
+from ..infra.progress import progress_bar
+from ..infra.shelf import Shelf
+from ..infra.stages import pipeline, side_by_side, timed_stages
+from ..infra.store import Store, flight_key
 from ..schemas.batch import Batch
-from ..schemas.results import RunSummary
+from ..schemas.results import RunSummary, StageClock
 from ..schemas.settings import Settings
-from ..tasks.calibrate.task import calibrate
-from ..tasks.cover.coverage import Patch
-from ..tasks.cover.task import cover, crop_as_paper, look_again, measure_coverage
-from ..tasks.detect.task import detect
-from ..tasks.detect.worker import LookAtPhotos, ModelOnWorker
-from ..tasks.fuse.cracks import Crack
-from ..tasks.fuse.task import fuse
+from ..tasks.detect.worker import ModelOnWorker
 from ..tasks.hazard.task import grade
 from ..tasks.ingest.task import ingest
-from ..tasks.locate.task import locate
-from ..tasks.publish.identity import identify_run
-from ..tasks.publish.task import keep_result, publish
-from ..tasks.survey import Survey
-from .orient import orient
+from ..tasks.publish.identity import RunIdentity, identify_run
+from ..tasks.publish.result import Result
+from ..tasks.publish.task import publish
+from ..tasks.sections.eyes import Eyes
+from ..tasks.sections.findings import Findings, Found
+from ..tasks.sections.seams import join_across_sections, moved
+from ..tasks.site.load import load_centerline
+from ..tasks.survey import Section, Survey
+from .divide_flight import divide
+from .inspect_section import inspect_section
 
-_MAX_ROUNDS = 10
-
-Findings = tuple[Batch[Crack], Batch[Patch]]
+_SECTIONS_AT_ONCE = 2  # workers read photos for one while the other is being calibrated
 
 
 @pipeline
@@ -34,44 +33,65 @@ def run(
 ) -> RunSummary:
     """Inspect the photos under `flight`, and publish the flight's layers in the store `out`."""
     settings, store = settings or Settings(), Store(out)
-    with timed_stages() as clock:
-        photos = ingest(flight, settings)
-        identity = identify_run(store, photos, name or posixpath.basename(photos.url), settings)
-        if kept := store.manifest(identity.flight, identity.run_id):
-            publish(store, identity, photos)
-            return kept.summary.model_copy(update={"reused": True})
-
-        survey = Survey(photos, settings)
-        work = LookAtPhotos(ModelOnWorker.of(settings.model))
-        with open_cluster(settings.workers, settings.scheduler) as cluster:
-            orient(survey, cluster, work)
-            inspect = _inspect_as_paper if settings.method == "paper" else _inspect
-            cracks, coverage = inspect(survey, cluster, work)
-            clock.seconds["detect"] -= cluster.startup_s
-            clock.seconds["start_workers"] = cluster.startup_s
-            graded = grade(cracks, settings, survey.site.centerline)
-            summary = keep_result(store, identity, survey, graded, coverage, clock)
-            publish(store, identity, photos)
-    return summary
+    with timed_stages() as clock, open_cluster(settings.workers, settings.scheduler) as cluster:
+        survey = Survey(ingest(flight, settings), settings)
+        identity = identify_run(store, survey, name or posixpath.basename(survey.flight.url))
+        return publish_flight(store, survey, identity, cluster, clock)
 
 
-def _inspect(survey: Survey, cluster: Cluster, work: LookAtPhotos) -> Findings:
-    """Look once everywhere, then again where it matters.
+def publish_flight(
+    store: Store, survey: Survey, identity: RunIdentity, cluster: Cluster, clock: StageClock
+) -> RunSummary:
+    """Does only what the store does not already hold."""
+    if kept := store.manifest(identity.flight, identity.run_id):
+        publish(store, identity, None, clock)
+        return kept.summary.model_copy(update={"reused": True})
 
-    Each round's calibration moves the footprints, and a broken photo leaves a hole, so the cover
-    is topped up until nothing more can be seen. Second looks go with the top-ups, which often
-    read the same photos.
-    """
-    requests, rounds = cover(survey), 0
-    while True:
-        detect(survey, requests, cluster, work)
-        calibrate(survey)
-        cracks, coverage = fuse(survey, locate(survey)), measure_coverage(survey)
-        rounds += 1
-        if rounds == _MAX_ROUNDS or not (requests := look_again(survey, coverage, cracks)):
-            return cracks, coverage
+    shelf = Shelf(store.path("findings", flight_key(identity.flight), identity.findings_id))
+    centerline, result = load_centerline(survey), Result(identity, survey)
+    sections = shelf.get("sections", list[Section])
+    sections = sections or divide(survey, Eyes(cluster, identity.model))
+
+    def add(found: list[Found]) -> None:
+        placed = [moved(one.crack, one.face.to_site) for one in found]
+        grades = {id(c): g for c, g in grade(Batch(placed), survey.settings, centerline)}
+        result.add_cracks(
+            (one, grades[id(c)]) for one, c in zip(found, placed, strict=True) if id(c) in grades
+        )
+
+    def findings_of(number: int) -> Findings:
+        return _findings(shelf, number, survey.part(sections[number]), cluster, identity.model)
+
+    if len(sections) > 1 or sections[0].face.is_wall:  # finding those read photos
+        sections = shelf.settle("sections", sections, list[Section])
+    at_borders = []
+    with progress_bar("Sections", len(sections), hidden=len(sections) == 1) as advance:
+        for findings in side_by_side(findings_of, range(len(sections)), _SECTIONS_AT_ONCE):
+            result.add_section(findings)
+            add([one for one in findings.cracks if not one.at_border])
+            at_borders.append([one for one in findings.cracks if one.at_border])
+            advance(1)
+    if any(at_borders):
+        add(join_across_sections(at_borders))
+    result.notes += _notes(sections)
+    clock.seconds["start_workers"] = cluster.startup_s
+    publish(store, identity, result, clock)
+    return result.summary()
 
 
-def _inspect_as_paper(survey: Survey, cluster: Cluster, work: LookAtPhotos) -> Findings:
-    detect(survey, crop_as_paper(survey), cluster, work)
-    return fuse(survey, locate(survey)), measure_coverage(survey)
+def _findings(
+    shelf: Shelf, number: int, survey: Survey, cluster: Cluster, model: ModelOnWorker
+) -> Findings:
+    name = f"{number:04}"
+    batches = shelf.below(f"{name}-batches")
+    if (findings := shelf.get(name, Findings)) is None:
+        findings = inspect_section(survey, Eyes(cluster, model, batches))
+        findings = shelf.settle(name, findings, Findings)
+    batches.clear()
+    return findings
+
+
+def _notes(sections: list[Section]) -> list[str]:
+    off = sum(not section.on_dsm for section in sections)
+    note = f"{off} of {len(sections)} sections lie off the DSM, and keep the photos' height datum."
+    return [note] if off else []

@@ -1,110 +1,207 @@
-"""The Dask cluster that photos are spread over."""
+"""The Dask cluster that photos are spread over, shared by any number of flights."""
 
 import logging
+import os
+import queue
+import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
-from itertools import islice
-from typing import TypeVar
+from importlib.metadata import version
+from typing import Any, TypeVar
+from weakref import WeakSet
 
-import dask.config
-from dask.system import CPU_COUNT
-from distributed import Client, KilledWorker, LocalCluster, as_completed
-from distributed.system import MEMORY_LIMIT
+from distributed import Client, Future, KilledWorker
 
-from ..schemas.errors import ServiceError
-from .devices import cuda_devices
+from ..schemas.errors import CanalscanError, ServiceError
+from .local_cluster import start_local_cluster
+from .worker_access import StorageAccess
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Work = Callable[[list[Item]], list[Result]]
 
+_LOG = logging.getLogger(__name__)
 _CONNECT_S = 15
-_WORKER_WAIT_S = 120
-_WORKER_BYTES = 1.5e9
 _MAX_BATCH = 8
-_LOCAL_CONFIG = {
-    # Each of these wakes many times a second, and a small machine has no core to spare.
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.tick.interval": "500ms",
-    "distributed.admin.system-monitor.interval": "5s",
-    # Keeps photo-sized buffers in the heap, where Dask's default faults them in each time.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 512 * 2**20,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
-}
+_DEATHS = 3  # of workers that had nothing else to do, before an item is blamed
+_CRASHES_IN_A_ROW = 4  # then it is the workers that are at fault, not the photos
+_VERSION = version("canalscan")
 
 
 class Cluster:
     """Starts or connects when first used, so work that needs no photo pays nothing."""
 
     def __init__(self, resources: ExitStack, workers: int | None, scheduler: str | None) -> None:
-        self._resources, self._workers, self._scheduler = resources, workers, scheduler
+        self._resources, self._workers, self._address = resources, workers, scheduler
         self._client: Client | None = None
+        self._connecting, self._submitting = threading.Lock(), threading.RLock()
+        self._live: WeakSet[Future] = WeakSet()
+        self._checked: set[str] = set()
+        self._crashes = 0
+        self._threads, self._count_at, self._access = 1, 0.0, StorageAccess([""])
         self.startup_s = 0.0
 
     def map_batches(
-        self, work: Callable[[list[Item]], list[Result]], items: Sequence[Item]
+        self,
+        work: Work[Item, Result],
+        items: Sequence[Item],
+        crashed: Callable[[Item, str], Result] | None = None,
     ) -> Iterator[list[Result]]:
-        """Each batch's results, in the order in which they finish."""
+        """Each batch's results, in the order in which they finish.
+
+        `crashed` gives the result of an item that brings down any worker that takes it.
+        """
         if not items:
             return
-        client = self._connect(work)
-        threads = max(1, sum(client.nthreads().values()))  # pyright: ignore[reportAttributeAccessIssue]
-        batches = _shrinking_batches(items, threads)
-        # Little is in flight, because a worker's death counts against all that it was assigned.
-        running = as_completed(
-            [client.submit(work, batch, pure=False) for batch in islice(batches, 2 * threads)],
-            loop=client.loop,
-        )
-        for future in running:
-            if batch := next(batches, None):
-                running.add(client.submit(work, batch, pure=False))
-            try:
-                yield future.result()  # pyright: ignore[reportAttributeAccessIssue]
-            except KilledWorker as error:
-                raise ServiceError("Dask workers keep dying. Are they out of memory?") from error
+        self._connect(work)
+        running: dict[Future, list[Item]] = {}
+        finished: queue.Queue[Future] = queue.Queue()
+        start = 0
+        try:
+            while start < len(items) or running:
+                # Little is in flight, because a worker's death counts against all that it holds.
+                while start < len(items) and len(running) < 2 * self._threads:
+                    # Smaller toward the end, so that no worker is left finishing alone.
+                    size = min(_MAX_BATCH, max(1, (len(items) - start) // (4 * self._threads)))
+                    batch, start = list(items[start : start + size]), start + size
+                    running[self._submit(work, batch, finished)] = batch
+                future = self._next(finished)
+                batch = running.pop(future)
+                try:
+                    results = self._result(future)
+                except _Crash:
+                    results = [self._alone(work, item, crashed) for item in batch]
+                else:
+                    self._crashes = 0
+                yield results
+        finally:
+            for future in running:
+                future.release()
 
-    def _connect(self, work: Callable[[list[Item]], list[Result]]) -> Client:
-        if self._client is None:
+    def _submit(self, work: Work[Item, Result], batch: list[Item], finished: queue.Queue) -> Future:
+        assert self._client
+        with self._submitting:
+            task = _Task(work, batch, self._access)
+            future = self._client.submit(task.run, pure=False)
+            self._live.add(future)
+        future.add_done_callback(finished.put)
+        return future
+
+    def _next(self, finished: queue.Queue[Future]) -> Future:
+        while True:
+            if time.monotonic() > self._count_at:
+                self._count_workers()
+            try:
+                return finished.get(timeout=1)
+            except queue.Empty:
+                continue
+
+    def _result(self, future: Future) -> Any:
+        try:
+            return future.result()
+        except CanalscanError:
+            raise
+        except KilledWorker as error:
+            raise _Crash("its worker died", error.allowed_failures + 1) from error
+        except (CancelledError, OSError) as error:
+            raise ServiceError(f"The Dask scheduler at {self._address} went away.") from error
+        except (MemoryError, RuntimeError, ImportError) as error:  # of the machine, not a photo
+            raise ServiceError(f"A Dask worker failed: {error!r}") from error
+        except Exception as error:
+            raise _Crash(repr(error)[:200], _DEATHS) from error
+
+    def _alone(
+        self, work: Work[Item, Result], item: Item, crashed: Callable[[Item, str], Result] | None
+    ) -> Result:
+        """Try one item with nothing else running, so that a crash can only be its own."""
+        deaths, finished = 0, queue.Queue()
+        with self._submitting:
+            while not all(future.done() for future in list(self._live)):
+                time.sleep(0.2)
+                self._count_workers()
+            while True:
+                try:
+                    future = self._submit(work, [item], finished)
+                    self._next(finished)
+                    (result,) = self._result(future)
+                    self._crashes = 0
+                    return result
+                except _Crash as crash:
+                    why, count = crash.args
+                    if (deaths := deaths + count) < _DEATHS:
+                        continue
+                    self._crashes += 1
+                    if crashed is None or self._crashes >= _CRASHES_IN_A_ROW:
+                        message = f"Dask workers keep failing ({why}). Are they out of memory?"
+                        raise ServiceError(message) from crash
+                    return crashed(item, why)
+
+    def _connect(self, work: Work[Item, Result]) -> None:
+        with self._connecting:
+            if self._client is not None:
+                return
             started = time.perf_counter()
-            address = self._scheduler or self._start_local()
+            self._address = self._address or start_local_cluster(self._resources, self._workers)
             try:
-                client = Client(address, timeout=_CONNECT_S, set_as_default=False)  # pyright: ignore[reportArgumentType]
+                client = Client(self._address, timeout=_CONNECT_S, set_as_default=False)  # pyright: ignore[reportArgumentType]
             except (OSError, ValueError) as error:
-                raise ServiceError(f"No Dask scheduler answers at {address}.") from error
+                raise ServiceError(f"No Dask scheduler answers at {self._address}.") from error
             self._client = self._resources.enter_context(client)
-            try:
-                client.wait_for_workers(1, timeout=_WORKER_WAIT_S)
-            except TimeoutError as error:
-                raise ServiceError(f"The Dask scheduler at {address} has no workers.") from error
-            client.run(work, [])  # imports and models load on all workers at once
+            self._count_workers()
+            # Imports and models load on all workers at once. A failure shows with the first batch.
+            client.run(_Task(work, [], self._access).run, on_error="ignore")
             self.startup_s = time.perf_counter() - started
-        return self._client
 
-    def _start_local(self) -> str:
-        gpus = cuda_devices()
-        workers = self._workers or gpus or max(1, min(CPU_COUNT, int(MEMORY_LIMIT / _WORKER_BYTES)))
-        self._resources.enter_context(dask.config.set(_LOCAL_CONFIG))
-        cluster = LocalCluster(
-            n_workers=workers,
-            # A GPU needs many threads decoding for it; on a CPU, processes share no lock.
-            threads_per_worker=max(1, min(8, CPU_COUNT // workers)) if gpus else 1,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            memory_limit=0,
-            silence_logs=logging.CRITICAL,
+    def _count_workers(self) -> None:
+        """Workers join and leave. Waits a while if there are none."""
+        assert self._client
+        wait_s, since = float(os.environ.get("CANALSCAN_WORKER_WAIT_S", 60)), time.monotonic()
+        announced = False
+        try:
+            while not (threads := dict(self._client.nthreads())):  # pyright: ignore[reportArgumentType, reportCallIssue]
+                if (waited_s := time.monotonic() - since) > wait_s:
+                    raise ServiceError(f"The Dask scheduler at {self._address} has no workers.")
+                if waited_s > 10 and not announced:
+                    announced = True
+                    _LOG.warning("Waiting for workers to join %s.", self._address)
+                time.sleep(0.5)
+            new = sorted(set(threads) - self._checked)
+            versions: Any = new and self._client.run(
+                version, "canalscan", workers=new, on_error="return"
+            )
+        except (OSError, RuntimeError, CancelledError) as error:
+            raise ServiceError(f"The Dask scheduler at {self._address} went away.") from error
+        for address in new:
+            if isinstance(theirs := versions.get(address), ImportError):
+                raise ServiceError(f"The Dask worker at {address} does not have canalscan.")
+            if isinstance(theirs, str):  # else it left just now
+                _check_version(theirs, _VERSION, f"The Dask worker at {address}")
+                self._checked.add(address)
+        self._threads, self._count_at = sum(threads.values()), time.monotonic() + 2
+        self._access = StorageAccess([str(self._address), *threads])
+
+
+class _Crash(Exception):
+    """Its arguments are what happened, and how many workers' deaths that counts as."""
+
+
+class _Task:
+    def __init__(self, work: Work[Any, Any], batch: list[Any], access: StorageAccess) -> None:
+        self._work, self._batch, self._access, self._version = work, batch, access, _VERSION
+
+    def run(self) -> list[Any]:
+        _check_version(_VERSION, self._version, "A Dask worker")  # it may have only just joined
+        self._access.adopt()
+        return self._work(self._batch)
+
+
+def _check_version(workers: str, flows: str, who: str) -> None:
+    if workers != flows:
+        raise ServiceError(
+            f"{who} has canalscan {workers}, and this flow has {flows}. Use the same on both."
         )
-        self._resources.enter_context(cluster)
-        return cluster.scheduler_address
-
-
-def _shrinking_batches(items: Sequence[Item], threads: int) -> Iterator[list[Item]]:
-    """Batches get smaller toward the end, so that no worker is left finishing alone."""
-    start = 0
-    while start < len(items):
-        size = min(_MAX_BATCH, max(1, (len(items) - start) // (4 * threads)))
-        yield list(items[start : start + size])
-        start += size
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Progress bars, drawn only on a terminal."""
 
+import threading
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 
@@ -8,11 +9,12 @@ from rich.progress import MofNCompleteColumn, Progress
 
 
 @contextmanager
-def progress_bar(label: str, total: int) -> Generator[Callable[[int], None]]:
+def progress_bar(label: str, total: int, hidden: bool = False) -> Generator[Callable[[int], None]]:
     """Yields a function that advances the bar."""
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    hidden = not console.is_terminal
+    # Flights and sections that run side by side would draw over each other.
+    hidden |= not console.is_terminal or threading.current_thread() is not threading.main_thread()
     with Progress(*columns, console=console, transient=True, disable=hidden) as progress:
         bar = progress.add_task(label, total=total)
         yield lambda count: progress.advance(bar, count)

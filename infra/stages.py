@@ -1,9 +1,10 @@
 """Pipelines as Prefect flows, and their stages as timed Prefect tasks."""
 
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -15,6 +16,7 @@ from ..schemas.results import StageClock
 from ..schemas.section import without_credentials
 
 Parameters = ParamSpec("Parameters")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CLOCK: ContextVar[StageClock] = ContextVar("clock")
@@ -42,6 +44,18 @@ def stage(function: Callable[Parameters, Result]) -> Callable[Parameters, Result
 
     name = function.__name__.replace("_", "-")
     return Task(timed, name=name, cache_policy=NO_CACHE, persist_result=False)
+
+
+def side_by_side(
+    function: Callable[[Item], Result], items: Sequence[Item], at_once: int
+) -> Iterator[Result]:
+    """Results in order. Stages called from `function` still belong to the calling flow."""
+    if min(at_once, len(items)) <= 1:
+        yield from map(function, items)
+        return
+    context = copy_context()
+    with ThreadPoolExecutor(at_once) as pool:
+        yield from pool.map(lambda item: context.copy().run(function, item), items)
 
 
 class _Flow(Flow[Parameters, Result]):

@@ -1,21 +1,36 @@
 """Local folders and object storage behind one small set of calls."""
 
+import errno
 import io
 import os
 import posixpath
+import shutil
 import uuid
-from collections.abc import Generator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fsspec import AbstractFileSystem
 from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
 
 from ..schemas.errors import CanalscanError, InputError, ServiceError
 from ..schemas.frames import StoredFile
+from .outage import Result, patiently
 
+_LOCAL = LocalFileSystem()
 _HEADER_BYTES = 64 * 1024
+
+
+class Missing(InputError):
+    pass
+
+
+class Listing(NamedTuple):
+    files: list[StoredFile]
+    changed_s: float  # when the newest of them arrived, in Unix time
 
 
 def is_local(url: str) -> bool:
@@ -33,21 +48,25 @@ def join(url: str, *names: str) -> str:
     return posixpath.join(url, *names)
 
 
-@contextmanager
-def _opened(url: str) -> Generator[tuple[AbstractFileSystem, str]]:
-    """The filesystem of `url`, with its failures turned into our own errors."""
+def _call(url: str, action: Callable[[AbstractFileSystem, str], Result]) -> Result:
+    """`action` on the filesystem of `url`, with its failures turned into our own errors."""
     try:
+        if is_local(url):
+            return action(_LOCAL, absolute(url))
         # s3fs keeps listings for ever by default, which would hide new flights and results.
-        yield url_to_fs(url, **({} if is_local(url) else {"use_listings_cache": False}))
+        fs, path = url_to_fs(url, use_listings_cache=False)
+        return patiently(lambda: action(fs, path))
     except CanalscanError:
         raise
     except (FileNotFoundError, NotADirectoryError) as error:
-        raise InputError(f"{url} does not exist.") from error
+        raise Missing(f"{url} does not exist.") from error
     except IsADirectoryError as error:
         raise InputError(f"{url} is a folder, where a file was expected.") from error
     except (ValueError, ImportError) as error:
         raise InputError(f"{url} cannot be opened: {error}") from error
     except Exception as error:  # botocore's failures share no base class with OSError
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            raise ServiceError(f"No space left on the disk of {url}.") from error
         raise ServiceError(f"Storage failed at {url}: {error}") from error
 
 
@@ -57,23 +76,34 @@ def _version(info: dict[str, Any]) -> str:
 
 def list_files(url: str) -> list[StoredFile]:
     """Every file under a folder, at any depth, by path."""
-    with _opened(url) as (fs, root):
-        if fs.isfile(root):
+    return list_folder(url).files
+
+
+def list_folder(url: str) -> Listing:
+    def listing(fs: AbstractFileSystem, root: str) -> Listing:
+        entries: Any = _walk_local(root) if is_local(url) else fs.find(root, detail=True)
+        if root in entries:
             raise InputError(f"{url} is a file, where a folder was expected.")
-        entries = _walk_local(root) if is_local(url) else dict(fs.find(root, detail=True))  # pyright: ignore[reportArgumentType, reportCallIssue]
-        if not entries and not fs.exists(root):
-            raise FileNotFoundError(root)
-    files = (
-        StoredFile(path.removeprefix(root).lstrip("/"), info["size"], _version(info))
-        for path, info in entries.items()
-        if not path.endswith("/")
-    )
-    return sorted(files, key=lambda file: file.path)
+        if not entries:
+            fs.info(root)
+        files = [
+            StoredFile(path.removeprefix(root).lstrip("/"), info["size"], _version(info))
+            for path, info in entries.items()
+            if not path.endswith("/")
+        ]
+        changed_s = max(map(_changed_s, entries.values()), default=0.0)
+        return Listing(sorted(files, key=lambda file: file.path), changed_s)
+
+    return _call(url, listing)
+
+
+def _changed_s(info: dict[str, Any]) -> float:
+    return info["LastModified"].timestamp() if "LastModified" in info else info.get("ctime", 0.0)
 
 
 def _walk_local(root: str) -> dict[str, dict[str, Any]]:
     """fsspec's own walk leaves out linked folders, and flights are often made of links."""
-    entries: dict[str, dict[str, Any]] = {}
+    entries: dict[str, dict[str, Any]] = {root: {}} if os.path.isfile(root) else {}
     visited: set[str] = set()
     for folder, children, names in os.walk(root, followlinks=True):
         children.sort()
@@ -81,67 +111,160 @@ def _walk_local(root: str) -> dict[str, dict[str, Any]]:
             children.clear()
             continue
         visited.add(real)
-        for path in (Path(folder, name) for name in names):
-            stat = path.stat() if path.exists() else path.lstat()
-            entries[path.as_posix()] = {"size": stat.st_size, "mtime": stat.st_mtime}
+        prefix = Path(folder).as_posix()
+        for path in (f"{prefix}/{name}" for name in names):
+            with suppress(FileNotFoundError):  # deleted since the folder was read
+                stat = os.stat(path, follow_symlinks=os.path.exists(path))
+                # A copy keeps the card's mtime, so only ctime says when it arrived.
+                entries[path] = {
+                    "size": stat.st_size,
+                    "mtime": stat.st_mtime,
+                    "ctime": stat.st_ctime,
+                }
     return entries
 
 
+def list_level(url: str) -> tuple[list[str], list[str]]:
+    """The names of the folders, and of the files, directly under a folder."""
+
+    def level(fs: AbstractFileSystem, root: str) -> tuple[list[str], list[str]]:
+        if is_local(url):
+            kinds = {entry.name: entry.is_dir() for entry in os.scandir(root)}
+        else:
+            entries: Any = fs.ls(root, detail=True)
+            kinds = {
+                e["name"].removeprefix(root).strip("/"): e["type"] == "directory" for e in entries
+            }
+        names = sorted(filter(None, kinds))
+        return [name for name in names if kinds[name]], [name for name in names if not kinds[name]]
+
+    return _call(url, level)
+
+
+def if_present(read: Callable[[str], Result], url: str) -> Result | None:
+    """One request, and no race with whoever may be deleting it."""
+    try:
+        return read(url)
+    except Missing:
+        return None
+
+
+def _info(url: str) -> dict[str, Any]:
+    return _call(url, lambda fs, path: fs.info(os.path.realpath(path) if is_local(url) else path))
+
+
 def file_version(url: str) -> str:
-    with _opened(url) as (fs, path):
-        return _version(fs.info(path))
+    return _version(_info(url))
 
 
 def size_bytes(url: str) -> int:
-    with _opened(url) as (fs, path):
-        return fs.info(path)["size"]
+    return _info(url)["size"]
 
 
 def exists(url: str) -> bool:
-    with _opened(url) as (fs, path):
-        return fs.exists(path)
+    return if_present(_info, url) is not None
 
 
 def is_file(url: str) -> bool:
-    with _opened(url) as (fs, path):
-        return fs.isfile(path)
-
-
-def filesystem(url: str) -> tuple[AbstractFileSystem, str]:
-    """For libraries that do their own reading."""
-    with _opened(url) as (fs, path):
-        fs.info(path)
-        return fs, path
+    return (if_present(_info, url) or {}).get("type") == "file"
 
 
 def read_bytes(url: str, start: int | None = None, end: int | None = None) -> bytes:
-    with _opened(url) as (fs, path):
-        return fs.cat_file(path, start=start, end=end)  # pyright: ignore[reportReturnType]
+    return _call(url, lambda fs, path: fs.cat_file(path, start=start, end=end))  # pyright: ignore[reportReturnType]
 
 
 def write_bytes(url: str, data: bytes) -> None:
     """Replace a file whole: a reader sees the old content or the new, never a part."""
-    with _opened(url) as (fs, path):
-        if not is_local(url):
-            fs.pipe_file(path, data)
-            return
-        target = Path(path)
-        target.parent.mkdir(parents=True, exist_ok=True)
+    write_together({url: data})
+
+
+def write_together(files: Mapping[str, bytes]) -> None:
+    """In order. On a disk, none is replaced until there has proved to be room for all."""
+    with ExitStack() as staged:
+        partials = {url: _stage(staged, url, data) for url, data in files.items() if is_local(url)}
+        for url, data in files.items():
+            if url in partials:
+                _call(url, lambda _, path, partial=partials[url]: partial.replace(path))
+            else:
+                _call(url, lambda fs, path, data=data: fs.pipe_file(path, data))
+
+
+def write_once(url: str, data: bytes) -> bytes:
+    """Of several writers the first wins. Returns what the file holds."""
+    try:
+        if is_local(url):
+            with ExitStack() as staged:
+                _call(url, lambda _, path: os.link(_stage(staged, url, data), path))
+        else:
+            _call(url, lambda fs, path: fs.pipe_file(path, data, mode="create"))
+    except ServiceError:
+        if (first := if_present(read_bytes, url)) is not None:
+            return first
+        write_bytes(url, data)  # a disk without links, or a server without conditional writes
+    return data
+
+
+def _stage(staged: ExitStack, url: str, data: bytes) -> Path:
+    def write(_: AbstractFileSystem, path: str) -> Path:
         # Parquet readers pass over names that start with a dot.
-        partial = target.with_name(f".{uuid.uuid4().hex}.partial")
-        try:
-            with partial.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        partial = Path(path).with_name(f".{uuid.uuid4().hex}.partial")
+        partial.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            staged.callback(partial.unlink, missing_ok=True)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        return partial
+
+    return _call(url, write)
 
 
 def delete(url: str) -> None:
-    with _opened(url) as (fs, path):
-        fs.rm_file(path)
+    """A file that is already gone is no error."""
+    with suppress(Missing):
+        _call(url, lambda fs, path: fs.rm_file(path))
+
+
+def delete_folder(url: str) -> None:
+    if is_local(url):
+        # What cannot go was written just now by another run, which will clear it away itself.
+        shutil.rmtree(absolute(url), ignore_errors=True)
+    elif files := if_present(list_files, url):
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(delete, [join(url, file.path) for file in files]))
+
+
+class _Patient(AbstractFileSystem):
+    """Reads through this module, so that an outage is waited out."""
+
+    blocksize = 2**20
+
+    def __init__(self, scheme: str) -> None:
+        super().__init__()
+        self._prefix = f"{scheme}://"
+
+    def info(self, path: str, **_: Any) -> dict[str, Any]:
+        if (info := if_present(_info, self._prefix + path)) is None:
+            raise FileNotFoundError(path)
+        return info
+
+    def ls(self, path: str, detail: bool = True, **_: Any) -> list[str]:
+        return [join(path, name) for name in list_level(self._prefix + path)[1]]
+
+    def cat_file(self, path: str, start: Any = None, end: Any = None, **_: Any) -> bytes:
+        return read_bytes(self._prefix + path, start, end)
+
+    def _open(self, path: str, *_: Any, **__: Any) -> Any:
+        return io.BufferedReader(
+            _RangedFile(self._prefix + path, self.info(path)["size"]), self.blocksize
+        )
+
+
+def filesystem(url: str) -> tuple[AbstractFileSystem, str]:
+    """For libraries that do their own reading."""
+    _info(url)
+    scheme, _, path = url.partition("://")
+    return (_LOCAL, absolute(url)) if is_local(url) else (_Patient(scheme), path)
 
 
 class _RangedFile(io.RawIOBase):

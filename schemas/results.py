@@ -64,6 +64,7 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     timings_s: dict[str, float]
     photos_read: int
+    findings_id: str  # shared by results that differ only in how cracks are graded
 
 
 class Pointer(BaseModel):
@@ -73,3 +74,6 @@ class Pointer(BaseModel):
     flight: str
     run_id: str
     photo_sample: list[str]  # the smallest photo keys, which recognise the flight anywhere
+
+    def recognises(self, photo_keys: set[str]) -> bool:
+        return len(photo_keys.intersection(self.photo_sample)) >= 0.9 * len(self.photo_sample)

@@ -1,5 +1,6 @@
-"""All that is known about one flight so far. Each stage reads it and adds to it."""
+"""What is known so far of a flight, or a section of one. Each stage reads it and adds to it."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,11 +16,11 @@ from ..schemas.results import CalibrationReport
 from ..schemas.settings import Settings
 from .geometry import attitude
 from .geometry.camera import Camera
+from .geometry.face import GROUND, Face
 from .geometry.grid import SiteGrid
 from .geometry.surface import LevelPlane, Surface
 from .geometry.terrain import Terrain
 from .ingest.flight import Flight
-from .site.centerline import Centerline
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +35,26 @@ class Ties:
 
 @dataclass(frozen=True)
 class Site:
-    terrain: Terrain  # the DSM, or a rough guess from the flying height
-    area: BaseGeometry | None  # in the site grid
-    centerline: Centerline | None
+    terrain: Terrain  # the DSM, a wall's plane, or a rough guess from the flying height
+    area: BaseGeometry | None  # as stated
+
+
+@dataclass(frozen=True)
+class Section:
+    """Some of a flight's photos, and the ground that they answer for."""
+
+    frames: Array  # their numbers in the whole flight
+    face: Face = GROUND
+    cell: BaseGeometry | None = None  # in the face's frame; None: everywhere
+    on_dsm: bool = True
+    height_m: float | None = None  # as measured elsewhere in the flight
 
 
 class Survey:
-    """Photos are numbered by their place in `frames`, which is the order of capture."""
+    """Photos are numbered by their place in `frames`, which is the order of capture.
+
+    Every `_xy` and `_xyz` is in the frame of the section's face: on the ground, the site grid.
+    """
 
     site: Site  # set by the site stage, with the first `terrain`
     terrain: Terrain  # the site's, corrected by tie points
@@ -63,11 +77,29 @@ class Survey:
                 usable, centres, attitude.from_gimbal(angles_deg), strict=True
             )
         ]
+        self._begin(Section(np.arange(len(usable))))
 
-        self.cameras = self.tagged
-        self.sigma_m = np.zeros(len(usable))  # on the ground, per axis
-        self.tie_counts = np.zeros(len(usable), int)
-        self.in_doubt = np.zeros(len(usable), bool)  # even the heading may be wrong
+    def part(self, section: Section) -> "Survey":
+        """A fresh survey of one section of this whole flight."""
+        part, face, numbers = copy.copy(self), section.face, section.frames.tolist()
+        part.frames = [self.frames[n] for n in numbers]
+        part.poses = [self.poses[n] for n in numbers]
+        part.tagged = [
+            Camera(c.lens, face.from_site(c.centre_xyz), face.axes @ c.camera_to_xyz)
+            for c in (self.tagged[n] for n in numbers)
+        ]
+        if face.is_wall or not section.on_dsm:
+            part.settings = self.settings.model_copy(update={"dsm": None})
+        part._begin(section)
+        return part
+
+    def _begin(self, section: Section) -> None:
+        count = len(self.frames)
+        self.section, self.cameras = section, self.tagged
+        self.solved = False  # whether a first calibration has been made
+        self.sigma_m = np.zeros(count)  # on the ground, per axis
+        self.tie_counts = np.zeros(count, int)
+        self.in_doubt = np.zeros(count, bool)  # even the heading may be wrong
         self.matched: set[int] = set()  # photos whose neighbours have been tried for ties
         self.calibration = CalibrationReport()
         self.features: dict[int, Features] = {}
@@ -75,7 +107,8 @@ class Survey:
         self.looks: list[Look] = []
         self.windows: dict[int, list[Window]] = defaultdict(list)
         self.rejected: dict[int, str] = {}
-        self.notes = list(flight.notes)
+        self.assumed_height_m: float | None = None
+        self.known_area: tuple[list[Camera], BaseGeometry] | None = None
 
     def request(self, frame: int, windows: Iterable[Window] = ()) -> Request:
         url = storage.join(self.flight.url, self.frames[frame].file.path)
@@ -114,7 +147,12 @@ class Survey:
         return centres[:, 2] - self.terrain.height_m(centres)
 
     def stated_height_m(self, frame: int) -> float | None:
-        return self.settings.height_above_ground_m or self.poses[frame].above_ground_m
+        """Over the ground, or from a wall."""
+        pose = self.poses[frame]
+        own_m = pose.above_ground_m
+        if self.section.face.is_wall:
+            own_m = pose.range_m and -pose.range_m * float(self.tagged[frame].camera_to_xyz[2, 2])
+        return self.settings.height_above_ground_m or own_m or self.assumed_height_m
 
     def surface(self, frame: int) -> Surface:
         """What a photo's rays land on. The paper gives each photo a level plane of its own."""

@@ -45,7 +45,7 @@ class _Linearised:
 
 class _Problem:
     def __init__(
-        self, cameras: list[Camera], ties: list[Ties], unknowns: Unknowns, terrain: Terrain
+        self, cameras: list[Camera], ties: list[Ties], unknowns: Unknowns, terrain: Terrain | None
     ) -> None:
         self.cameras, self.unknowns, self.terrain = cameras, unknowns, terrain
         self.photos = np.array([(pair.a, pair.b) for pair in ties], int).reshape(-1, 2)
@@ -84,6 +84,8 @@ class _Problem:
     def rise_m(self, crossing: Crossing) -> tuple[Array, Array]:
         """Height over the DSM, and whether that means anything."""
         points = crossing.point_xyz
+        if self.terrain is None:
+            return points[..., 2], np.zeros(self.real.shape, bool)
         usable = (self.terrain.sigma_m(points) < _MEASURED_SIGMA_M) & (crossing.ranges_m[0] > 0)
         usable &= self.real & (crossing.parallax > 0.02)
         return points[..., 2] - self.terrain.height_m(points), usable
@@ -102,6 +104,10 @@ class _Problem:
         # Scaled from the residuals themselves: a sharp loss from the start would not converge.
         miss_sigma = np.maximum(ray_sigma, pair_miss)[:, None]
         miss_weight = _robust(miss, miss_sigma) * self.real * sound[:, None]
+        by_miss = views.by_corrections(crossing.miss_rad()[1])
+        by_miss *= (miss_weight / sensitivity)[..., None]
+        if self.terrain is None:
+            return _Linearised(miss * miss_weight, by_miss, pair_miss, ray_sigma)
 
         rise, usable = self.rise_m(crossing)
         usable &= sound[:, None]
@@ -121,10 +127,7 @@ class _Problem:
             uphill.reshape(crossing.point_xyz.shape), -by_range
         )
 
-        jacobians = [
-            views.by_corrections(crossing.miss_rad()[1]) * (miss_weight / sensitivity)[..., None],
-            views.by_corrections(rise_gradients) * rise_weight[..., None],
-        ]
+        jacobians = [by_miss, views.by_corrections(rise_gradients) * rise_weight[..., None]]
         residuals = np.concatenate([miss * miss_weight, rise * rise_weight], axis=1)
         return _Linearised(residuals, np.concatenate(jacobians, axis=1), pair_miss, ray_sigma)
 
@@ -153,8 +156,9 @@ def _robust(residual: Array, sigma: Array) -> Array:
 
 
 def adjust(
-    cameras: list[Camera], ties: list[Ties], unknowns: Unknowns, terrain: Terrain
+    cameras: list[Camera], ties: list[Ties], unknowns: Unknowns, terrain: Terrain | None
 ) -> Solution:
+    """`terrain` is the DSM. Without one, ties alone hold the photos."""
     rng, values = np.random.default_rng(0), np.zeros(len(unknowns.sigma))
     prior_noise = rng.standard_normal((len(values), _DRAWS))
     sound = np.ones(len(ties), bool)

@@ -26,11 +26,12 @@ _PLAUSIBLE_HEIGHT_M = (1.0, 1000.0)
 def refine(survey: Survey) -> None:
     """Always from the tags, so the outcome depends on the ties and not on their order."""
     ties, strips = survey.matched_ties(), strip_numbers(survey.tagged)
-    headings = find_headings(survey, ties, strips)
+    wall = survey.section.face.is_wall  # a turn within it is the gimbal's roll, which is sound
+    headings = find_headings(survey, [] if wall else ties, strips)
     start, has_dsm = headings.applied(survey.tagged), bool(survey.settings.dsm)
     unknowns = lay_out(survey.poses, [camera.lens for camera in start], strips, has_dsm)
     upright = [_upright(pair, start, headings.turned) for pair in ties]
-    solution = adjust(start, upright, unknowns, survey.site.terrain)
+    solution = adjust(start, upright, unknowns, survey.site.terrain if has_dsm else None)
     ties = [pair for pair, sound in zip(ties, solution.sound_pairs, strict=True) if sound]
 
     survey.cameras = _corrected(start, unknowns, solution.values, headings.turned)
@@ -54,7 +55,7 @@ def refine(survey: Survey) -> None:
     erratic = headings.turned.any() or np.ptp(headings.yaw_fix_deg[~guessed].tolist() or [0]) > 0
     survey.in_doubt = (survey.tie_counts == 0) & (guessed | erratic)
     survey.sigma_m += survey.in_doubt * _DOUBT_SIGMA * heights_m
-    survey.calibration = _report(survey, unknowns, solution, headings)
+    survey.calibration, survey.solved = _report(survey, unknowns, solution, headings), True
 
 
 def _upright(ties: Ties, cameras: list[Camera], turned: Array) -> Ties:

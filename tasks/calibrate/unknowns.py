@@ -81,9 +81,9 @@ def lay_out(poses: list[Pose], lenses: list[Lens], strips: Array, has_dsm: bool)
     lens_numbers = _numbered(lenses)
     mounts = [pose.mount for pose in poses]
     kinds = {
-        "mount": (_numbered(list(zip(lenses, mounts, strict=True))), 0, _rad(_MOUNT_DEG, mounts)),
-        "strip": (strips, 0, _rad(_STRIP_DEG, mounts)),
-        "attitude": (np.arange(count), 0, _rad(_PHOTO_DEG, mounts)),
+        "mount": (_numbered(list(zip(lenses, mounts, strict=True))), 0, _rad(_MOUNT_DEG, poses)),
+        "strip": (strips, 0, _rad(_STRIP_DEG, poses)),
+        "attitude": (np.arange(count), 0, _rad(_PHOTO_DEG, poses)),
         "position": (np.arange(count), 3, np.array([_POSITION_M[pose.gnss] for pose in poses])),
         "gnss": (
             _numbered([pose.gnss for pose in poses]),
@@ -117,8 +117,11 @@ def lay_out(poses: list[Pose], lenses: list[Lens], strips: Array, has_dsm: bool)
     return Unknowns(to_photos, np.concatenate(sigmas), blocks, lens_numbers)
 
 
-def _rad(table_deg: dict[str, tuple[float, float, float]], mounts: list[str] | list) -> Array:
-    return np.radians([table_deg[mount] for mount in mounts])
+def _rad(table_deg: dict[str, tuple[float, float, float]], poses: list[Pose]) -> Array:
+    """About the camera's own axes: a camera that looks level yaws about its y, not its z."""
+    sigmas = np.radians([table_deg[pose.mount] for pose in poses])
+    level = np.array([pose.pitch_deg > -45 for pose in poses])
+    return np.where(level[:, None], sigmas[:, [0, 2, 1]], sigmas)
 
 
 def _numbered(keys: list) -> Array:

@@ -8,6 +8,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from ...schemas.arrays import Array
+from ...schemas.errors import InputError
 from ...schemas.frames import Lens
 from ..geometry.lens import border_pixels, pixels_to_rays
 from ..site.load import MAX_REACH
@@ -67,9 +68,35 @@ def inspected_ground(survey: Survey, frame: int) -> BaseGeometry:
 
 
 def area_to_inspect(survey: Survey) -> BaseGeometry:
-    """The stated area, or the corridor that was flown, closed over any strip that was missed."""
-    if survey.site.area is not None:
-        return survey.site.area
+    """The section's share of the stated area, or else of the corridor that was flown."""
+    area, section = survey.site.area, survey.section
+    if area is None:
+        if not survey.known_area or survey.known_area[0] is not survey.cameras:
+            survey.known_area = survey.cameras, _between_foot_and_top(survey, _corridor(survey))
+        area = survey.known_area[1]
+    return area if section.cell is None else polygons_only(area & section.cell)
+
+
+def _between_foot_and_top(survey: Survey, flown: BaseGeometry) -> BaseGeometry:
+    """A wall's stated heights replace the corridor's, so that a missed top strip is a gap."""
+    face, wall = survey.section.face, survey.settings.face
+    if not face.is_wall or (wall.foot_height_m is None and wall.top_height_m is None):
+        return flown
+    left, low, right, high = flown.bounds
+    ends = [None if h is None else face.y_at(h) for h in (wall.foot_height_m, wall.top_height_m)]
+    # The corridor, drawn out to each end that is known.
+    reaches = [shapely.box(left, y, right, y + 1e-3) for y in ends if y is not None]
+    low, high = low if ends[0] is None else ends[0], high if ends[1] is None else ends[1]
+    if low >= high:
+        raise InputError(
+            "The photos show no part of the wall between its stated foot and top heights. "
+            "Give those in the photos' own height datum."
+        )
+    return shapely.union_all([flown, *reaches]).convex_hull & shapely.box(left, low, right, high)
+
+
+def _corridor(survey: Survey) -> BaseGeometry:
+    """Closed over any strip that was missed."""
     outlines = outlines_xy(survey, range(len(survey.frames)), 2, _CORRIDOR_SHARE)
     shapes = shapely.convex_hull(shapely.multipoints(outlines))
     width_m = float(np.sqrt(np.median(shapely.area(shapes))))

@@ -1,6 +1,5 @@
 """What a Dask worker does with a batch of photos."""
 
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ import cv2
 from distributed import get_worker
 
 from ...infra import storage
-from ...schemas.errors import InputError, ServiceError
+from ...schemas.errors import InputError, PhotoError, ServiceError
 from ...schemas.looks import Look, Request
 from ..video.frames import photo_bytes
 from .detector import Detector
@@ -36,14 +35,19 @@ class LookAtPhotos:
 
     def __call__(self, requests: list[Request]) -> list[Look]:
         detector = self.model.detector()
-        photos = zip(requests, _read_ahead(requests), strict=True)
-        return [look_at(request, data, detector) for request, data in photos]
+        with ThreadPoolExecutor(2) as pool:  # reads ahead
+            photos = zip(requests, pool.map(_read, requests), strict=True)
+            return [
+                data if isinstance(data, Look) else look_at(request, data, detector)
+                for request, data in photos
+            ]
 
 
-def _read_ahead(requests: list[Request]) -> Iterator[bytes]:
+def _read(request: Request) -> bytes | Look:
     try:
-        with ThreadPoolExecutor(2) as pool:
-            yield from pool.map(photo_bytes, [request.url for request in requests])
+        return photo_bytes(request.url)
+    except PhotoError as error:
+        return Look(request.frame, fault=str(error))
     except InputError as error:  # it was there when the flight was listed
         raise ServiceError(f"A worker cannot reach the flight: {error}") from error
 

@@ -3,6 +3,7 @@
 import numpy as np
 import shapely
 from scipy.spatial import KDTree
+from shapely.geometry.base import BaseGeometry
 
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
@@ -10,7 +11,7 @@ from ..geometry.datum import stated_crs
 from ..geometry.lens import border_pixels
 from ..geometry.terrain import UNKNOWN_SIGMA_M, Terrain, empty_heights, grid_points_xy
 from ..survey import Site, Survey
-from .centerline import read_centerline
+from .centerline import Centerline, read_centerline
 from .dsm import read_dsm
 from .vectors import read_area
 
@@ -20,42 +21,63 @@ MAX_REACH = 4.0  # flying heights; beyond it a view is too flat to inspect
 
 def load_site(survey: Survey, measured_height_m: float | None) -> Site:
     """`measured_height_m` is the flying height that tie points gave, if they gave one."""
-    settings, centres = survey.settings, survey.centres_xyz()
-    pose_crs = stated_crs(settings.pose_crs)
-    heights_m = np.array(
-        [survey.stated_height_m(i) or measured_height_m or np.nan for i in range(len(centres))]
-    )
+    settings, face, centres = survey.settings, survey.section.face, survey.centres_xyz()
+    heights_m = rough_heights_m(survey, measured_height_m)
+    # Ground beside the flight may lie well below the ground under it.
+    depth_m = 0 if face.is_wall else np.ptp(centres[:, 2])
+    bounds_xy = seen_bounds_xy(survey, max(heights_m.max(), measured_height_m or 0) + depth_m)
+    if settings.dsm:
+        terrain = read_dsm(settings.dsm, survey.grid, bounds_xy, stated_crs(settings.pose_crs))
+    elif face.sigma_m:
+        heights = empty_heights(bounds_xy, float(np.median(heights_m)) / 80, 4e6)
+        heights.values[:] = np.interp(heights["x"], *face.profile_m.T[::2])
+        terrain = Terrain.from_heights(heights, face.sigma_m)
+    else:
+        terrain = _guessed_terrain(centres, heights_m, bounds_xy)
+    if face.is_wall or not settings.area:
+        return Site(terrain, None)
+    return Site(terrain, stated_area(survey, None if survey.section.cell else bounds_xy))
+
+
+def rough_heights_m(survey: Survey, measured_height_m: float | None) -> Array:
+    """Of each photo over the surface, before any is loaded."""
+    if survey.section.face.sigma_m:
+        return np.abs(survey.centres_xyz()[:, 2])
+    stated_m = map(survey.stated_height_m, range(len(survey.frames)))
+    heights_m = np.array([height_m or measured_height_m or np.nan for height_m in stated_m])
     known = np.isfinite(heights_m)
-    if not known.any() and not settings.dsm:
+    if not known.any() and not survey.settings.dsm:
         raise InputError(
             "The ground's height is unknown: there is no DSM, and no tie points to measure it by. "
             "Give --dsm or --height-above-ground."
         )
     heights_m[~known] = np.median(heights_m[known]) if known.any() else _HIGHEST_USUAL_M
-    # Ground beside the flight may lie well below the ground under it.
-    reach_m = (
-        1.6
-        * _reach(survey)
-        * (max(heights_m.max(), measured_height_m or 0) + np.ptp(centres[:, 2]))
-    )
-    bounds_xy = np.r_[centres[:, :2].min(axis=0) - reach_m, centres[:, :2].max(axis=0) + reach_m]
-    if settings.dsm:
-        terrain = read_dsm(settings.dsm, survey.grid, bounds_xy, pose_crs)
-    else:
-        terrain = _guessed_terrain(centres, heights_m, bounds_xy)
-
-    flown, area, centerline = shapely.box(*bounds_xy), None, None
-    if settings.area:
-        area = survey.grid.shape_to_xy(read_area(settings.area, pose_crs))
-        if not (np.isfinite(area.bounds).all() and area.intersects(flown)):
-            raise InputError(f"The area {settings.area} lies outside this flight.")
-        area = shapely.make_valid(area)
-    if settings.centerline:
-        centerline = read_centerline(settings.centerline, survey.grid, flown, pose_crs)
-    return Site(terrain, area, centerline)
+    return heights_m
 
 
-def _reach(survey: Survey) -> float:
+def seen_bounds_xy(survey: Survey, height_m: float) -> Array:
+    centres_xy, reach_m = survey.centres_xyz()[:, :2], 1.6 * reach(survey) * height_m
+    return np.r_[centres_xy.min(axis=0) - reach_m, centres_xy.max(axis=0) + reach_m]
+
+
+def stated_area(survey: Survey, bounds_xy: Array | None) -> BaseGeometry:
+    """Refused unless it reaches into `bounds_xy`."""
+    url = str(survey.settings.area)
+    area = survey.grid.shape_to_xy(read_area(url, stated_crs(survey.settings.pose_crs)))
+    reaches = bounds_xy is None or area.intersects(shapely.box(*bounds_xy))
+    if not (np.isfinite(area.bounds).all() and reaches):
+        raise InputError(f"The area {url} lies outside this flight.")
+    return shapely.make_valid(area)
+
+
+def load_centerline(survey: Survey) -> Centerline | None:
+    if not (url := survey.settings.centerline):
+        return None
+    flown = shapely.box(*seen_bounds_xy(survey, _HIGHEST_USUAL_M))
+    return read_centerline(url, survey.grid, flown, stated_crs(survey.settings.pose_crs))
+
+
+def reach(survey: Survey) -> float:
     """How far photos see sideways, in flying heights."""
     sample = survey.cameras[:: max(1, len(survey.cameras) // 50)]
     rays = np.concatenate([camera.rays_xyz(border_pixels(camera.lens, 1)) for camera in sample])

@@ -6,5 +6,7 @@ from .load import load_site
 
 @stage
 def read_site(survey: Survey) -> None:
-    survey.site = load_site(survey, probed_height_m(survey))
+    if (height_m := probed_height_m(survey)) is None:
+        survey.assumed_height_m = survey.section.height_m
+    survey.site = load_site(survey, height_m)
     survey.terrain = survey.site.terrain

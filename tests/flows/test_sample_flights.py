@@ -14,10 +14,11 @@ from canalscan.schemas.batch import Batch
 from canalscan.schemas.frames import Lens
 from canalscan.schemas.settings import Settings
 from canalscan.tasks.calibrate.task import calibrate
-from canalscan.tasks.detect.task import detect
-from canalscan.tasks.detect.worker import LookAtPhotos, ModelOnWorker
+from canalscan.tasks.detect.worker import ModelOnWorker
 from canalscan.tasks.geometry.attitude import from_opk, turn_about_vertical
 from canalscan.tasks.geometry.camera import Camera
+from canalscan.tasks.sections.eyes import Eyes
+from canalscan.tasks.sections.task import detect
 
 
 @pytest.fixture
@@ -101,7 +102,7 @@ def test_tuniu_rays_move_toward_opendronemaps(data, scheduler):
     survey = survey_of(folder / "images", Settings(dsm=str(folder / "dsm.tif")))
     calibrate(survey)
     with open_cluster(None, scheduler) as cluster:
-        detect(survey, Batch(map(survey.request, range(4))), cluster, LookAtPhotos(ModelOnWorker()))
+        detect(survey, Batch(map(survey.request, range(4))), Eyes(cluster, ModelOnWorker()))
     calibrate(survey)
 
     solved = next(iter(pd.read_json(folder / "truth/reconstruction.json").cameras[0].values()))

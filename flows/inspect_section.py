@@ -1,0 +1,47 @@
+"""One section, from photos to findings."""
+
+from ..schemas.batch import Batch
+from ..tasks.calibrate.task import calibrate
+from ..tasks.cover.coverage import Patch
+from ..tasks.cover.task import cover, crop_as_paper, look_again, measure_coverage
+from ..tasks.fuse.cracks import Crack
+from ..tasks.fuse.task import fuse
+from ..tasks.locate.task import locate
+from ..tasks.sections.eyes import Eyes
+from ..tasks.sections.findings import Findings, gather_findings
+from ..tasks.sections.task import detect
+from ..tasks.survey import Survey
+from .orient import orient
+
+_MAX_ROUNDS = 10
+
+
+def inspect_section(survey: Survey, eyes: Eyes) -> Findings:
+    orient(survey, eyes)
+    inspect = _inspect_as_paper if survey.settings.method == "paper" else _inspect
+    cracks, coverage = inspect(survey, eyes)
+    return gather_findings(survey, cracks.items, coverage.items)
+
+
+def _inspect(survey: Survey, eyes: Eyes) -> tuple[Batch[Crack], Batch[Patch]]:
+    """Look once everywhere, then again where it matters.
+
+    Each round's calibration moves the footprints, and a broken photo leaves a hole, so the cover
+    is topped up until nothing more can be seen. Second looks go with the top-ups, which often
+    read the same photos.
+    """
+    requests, rounds = cover(survey), 0
+    eyes.start_keeping()
+    while True:
+        detect(survey, requests, eyes)
+        calibrate(survey)
+        cracks, coverage = fuse(survey, locate(survey)), measure_coverage(survey)
+        rounds += 1
+        if rounds == _MAX_ROUNDS or not (requests := look_again(survey, coverage, cracks)):
+            return cracks, coverage
+
+
+def _inspect_as_paper(survey: Survey, eyes: Eyes) -> tuple[Batch[Crack], Batch[Patch]]:
+    eyes.start_keeping()
+    detect(survey, crop_as_paper(survey), eyes)
+    return fuse(survey, locate(survey)), measure_coverage(survey)
