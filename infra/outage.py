@@ -10,7 +10,8 @@ from tenacity import (
     Retrying,
     retry_if_exception,
     stop_after_delay,
-    wait_exponential_jitter,
+    wait_exponential,
+    wait_random,
 )
 
 Result = TypeVar("Result")
@@ -23,7 +24,7 @@ def patiently(action: Callable[[], Result]) -> Result:
     """Repeats `action` with growing pauses, for as long as its failure may be a passing one."""
     return Retrying(
         retry=retry_if_exception(_may_pass),
-        wait=wait_exponential_jitter(0.5, 8),
+        wait=wait_exponential(0.5, 8) + wait_random(0, 0.5),
         stop=stop_after_delay(float(os.environ.get("CANALSCAN_OUTAGE_S", 120))),
         before_sleep=_announce,
         reraise=True,
