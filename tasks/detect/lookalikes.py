@@ -12,6 +12,7 @@ _STRAIGHT_PX = 0.3
 _ON_LINE_PX = 1.2
 _MIN_WIDTH_PX = 1.0
 _STAIN_DARKNESS, _STAIN_SPREAD_PX, _STAIN_KINKS = 0.3, 4.0, 0.085
+_DARKEST_STAIN = 0.45
 
 
 def vertices_on_joint(rgb: Array, line_px: Array) -> int:
@@ -36,8 +37,10 @@ def vertices_on_joint(rgb: Array, line_px: Array) -> int:
     return int(off_line.argmax()) if off_line.any() else len(line_px)
 
 
-def is_stain(rgb: Array, line_px: Array) -> bool:
+def is_stain(rgb: Array, line_px: Array, darkness: Array) -> bool:
     """Pale, broad and without kinks, as a water trail is. A crack that pale is thin, or jagged."""
+    if np.median(darkness) > _DARKEST_STAIN:  # the cut below would lie all on a wide crack's floor
+        return False
     profile = measure_across(rgb, line_px, np.full(len(line_px), 3.0))
     spread_px = np.median(profile.spread_px)
     if np.median(profile.darkness) >= _STAIN_DARKNESS or spread_px <= _STAIN_SPREAD_PX:

@@ -107,7 +107,8 @@ class DetectPictures:
             except PhotoError as error:
                 results.append(Detected(picture.name, fault=str(error)))
             else:
-                results.append(self._detect(picture, rgb, detect_picture(rgb, detector)))
+                findings = detect_picture(rgb, detector, self.mm_per_px)
+                results.append(self._detect(picture, rgb, findings))
         return results
 
     def _detect(self, picture: Picture, rgb: Array, findings: Findings) -> Detected:

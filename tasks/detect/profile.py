@@ -16,6 +16,7 @@ from ..geometry.lines import smooth, unit_normals
 ASSUMED_DARKNESS = 0.8
 _STEP_PX = 0.5
 _FLANK_PX = 3.0
+_THIN_HALF_PX = 4.0
 
 
 class Profile(NamedTuple):
@@ -28,17 +29,20 @@ class Profile(NamedTuple):
 
 
 def measure_across(rgb: Array, line_px: Array, mask_half_px: Array) -> Profile:
-    normals = unit_normals(line_px, 1.5)
-    reach_px = ndimage.median_filter(mask_half_px, 9, mode="nearest") + 2.0
-    half_px = np.ceil(reach_px.max() + _FLANK_PX)
-    offsets_px = np.arange(-half_px, half_px + _STEP_PX / 2, _STEP_PX)
+    # Everything grows with a broad mask, whose skeleton wanders and hooks into its corners.
+    size = max(1.0, float(np.median(mask_half_px)) / _THIN_HALF_PX)
+    step_px, flank_px = _STEP_PX * min(size, 2), _FLANK_PX * size
+    normals = unit_normals(line_px, 3 * size - 1.5)
+    reach_px = ndimage.median_filter(mask_half_px, round(9 * size), mode="reflect") + 2 * size
+    half_px = np.ceil((reach_px.max() + flank_px) / step_px) * step_px
+    offsets_px = np.arange(-half_px, half_px + step_px / 2, step_px)
     points = line_px[:, None] + offsets_px[:, None] * normals[:, None]
     where = (points[..., 1], points[..., 0])
     green = np.asarray(ndimage.map_coordinates(rgb[..., 1], where, np.float32, 1, "nearest"))
 
     # Each side has its own level, so a shadow's edge or a change of slab adds no darkness.
     beyond_px = np.abs(offsets_px) - reach_px[:, None]
-    flank = (beyond_px > 0) & (beyond_px <= _FLANK_PX)
+    flank = (beyond_px > 0) & (beyond_px <= flank_px)
     left, right = (
         np.average(green, 1, flank & side)[:, None] for side in (offsets_px < 0, offsets_px > 0)
     )
@@ -46,12 +50,14 @@ def measure_across(rgb: Array, line_px: Array, mask_half_px: Array) -> Profile:
     darkness = (1 - green / np.maximum(left + share * (right - left), 1)) * (beyond_px <= 0)
 
     # The median along the line passes over the few vertices where a joint crosses.
-    sum_px = np.maximum(ndimage.median_filter(darkness.sum(1) * _STEP_PX, 7, mode="mirror"), 0)
-    peak = np.maximum(ndimage.median_filter(darkness.max(1), 7, mode="mirror"), 0.05)
+    along = round(7 * size)
+    sum_px = np.maximum(ndimage.median_filter(darkness.sum(1) * step_px, along, mode="mirror"), 0)
+    peak = np.maximum(ndimage.median_filter(darkness.max(1), along, mode="mirror"), 0.05)
     resolved = np.clip((sum_px / peak - 3.5) / 2, 0, 1)  # wide enough to show its own floor
     floor = np.maximum(peak, ASSUMED_DARKNESS + resolved * (peak - ASSUMED_DARKNESS))
 
     core = np.maximum(darkness - 0.4 * peak[:, None], 0)
     shift_px = core @ offsets_px / (core.sum(1) + 0.05 * peak)
-    centred_px = smooth(line_px + np.clip(shift_px, -2, 2)[:, None] * normals, 0.7)
+    shift_px = np.clip(shift_px, -2 * size**2, 2 * size**2)
+    centred_px = smooth(line_px + shift_px[:, None] * normals, 0.7 * size)
     return Profile(centred_px, sum_px / floor, peak, sum_px / peak)

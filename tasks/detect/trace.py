@@ -14,6 +14,7 @@ from ...schemas.arrays import Array
 from ...schemas.looks import Request, Trace, Window
 from ..geometry.lines import resample, smooth
 from .blobs import find_blobs
+from .crossings import bridge_crossings
 from .joints import find_joints, is_ruled, off_joints
 from .lookalikes import is_stain, vertices_on_joint
 from .profile import measure_across
@@ -59,10 +60,12 @@ def trace_cracks(rgb: Array, probability: Array) -> tuple[Trace, ...]:
                 [line, half_width_px[tuple(path.T)], probability[pixels[:, 1], pixels[:, 0]] / 255]
             )
             values = resample(line, _VERTEX_PX, along)
-            line_px, width_px, _, _ = measure_across(rgb, values[:, :2], values[:, 2])
+            line_px, width_px, darkness, _ = measure_across(rgb, values[:, :2], values[:, 2])
             start, cut = (vertices_on_joint(rgb, way) for way in (line_px[::-1], line_px))
-            parts = [part[start : len(part) - cut] for part in (line_px, width_px, values[:, 3])]
-            if len(parts[0]) >= _MIN_LINE_PX / _VERTEX_PX and not is_stain(rgb, parts[0]):
+            own = slice(start, len(line_px) - cut)
+            long_enough = len(line_px[own]) >= _MIN_LINE_PX / _VERTEX_PX
+            if long_enough and not is_stain(rgb, line_px[own], darkness[own]):
+                parts = *bridge_crossings(rgb, line_px[own], width_px[own]), values[own, 3]
                 traces.append(Trace(number, *(part.astype(np.float32) for part in parts)))
     return tuple(traces)
 

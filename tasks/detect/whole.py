@@ -9,6 +9,7 @@ from ...schemas.arrays import Array
 from ...schemas.looks import Window
 from .blobs import find_blobs
 from .detector import Box, Detector
+from .step_back import mark_from_afar
 
 _RED, _AMBER = (255, 40, 40), (255, 190, 0)
 
@@ -20,10 +21,12 @@ class Findings:
     boxes: list[Box]  # a box model's own; none for a segmenter
 
 
-def detect_picture(rgb: Array, detector: Detector) -> Findings:
+def detect_picture(rgb: Array, detector: Detector, mm_per_px: float | None = None) -> Findings:
     height, width = rgb.shape[:2]
     probability, mask = np.zeros((height, width), np.uint8), np.zeros((height, width), bool)
-    boxes = detector.mark(rgb, Window(0, 0, width, height), probability)
+    whole = Window(0, 0, width, height)
+    boxes = detector.mark(rgb, whole, probability)
+    mark_from_afar(rgb, [whole], mm_per_px or 0, detector, probability)
     for blob in find_blobs(probability):
         (left, top), (tall, wide) = blob.corner_px, blob.mask.shape
         mask[top : top + tall, left : left + wide] |= blob.mask

@@ -57,7 +57,7 @@ def assess(gaps: Iterable[Gap], limits: HazardSettings) -> Danger:
     figures_mm, sides_mm = (np.concatenate(part) for part in zip(*gauges, strict=True))
     chosen = np.argsort(figures_mm.prod(axis=1))[round(_WORST_GAUGE * (len(figures_mm) - 1))]
     factor = float(danger_factor(figures_mm[chosen], limits))
-    return Danger(*figures_mm[chosen].tolist(), factor=factor, sides_mm=sides_mm[chosen])
+    return Danger(*figures_mm[chosen].tolist(), factor=factor, sides_mm=sides_mm[chosen].copy())
 
 
 def _gauges(gap: Gap, gauge_mm: float) -> tuple[Array, Array]:

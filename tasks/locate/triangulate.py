@@ -59,8 +59,8 @@ def _slid(survey: Survey, piece: Piece, others: dict[int, KDTree], search_m: flo
             _best_rise(survey.cameras[f], traced, points, ways, search_m, piece.trace.joint)
             for f, traced in others.items()
         )
-        if best := min((fit for fit in fits if fit), key=lambda fit: fit[1], default=None):
-            found.append((chunk.mean(), *best))
+        if usable := [fit for fit in fits if fit]:
+            found.append((chunk.mean(), *_agreed(usable, piece.height_sigma_m)))
     if not found:
         return piece
     at, rises_m, sigmas_m = np.array(found).T
@@ -73,6 +73,16 @@ def _slid(survey: Survey, piece: Piece, others: dict[int, KDTree], search_m: flo
     gsd_mm = piece.gsd_mm * (1 + rise_m / sight[:, 2])
     slack_m = piece_slack_m(survey, piece.frame, piece.trace, gsd_mm, sigma_m)
     return replace(piece, line_xyz=line_xyz, gsd_mm=gsd_mm, height_sigma_m=sigma_m, slack_m=slack_m)
+
+
+def _agreed(fits: list[tuple[float, float]], terrain_sigma_m: float) -> tuple[float, float]:
+    """The surest of the fits that most others agree with. A short piece can fit the wrong stretch
+    in one photo. The terrain has half a vote."""
+    rises_m, sigmas_m = np.array([*fits, (0, terrain_sigma_m)]).T
+    agree = np.abs(rises_m[:, None] - rises_m) < 2.5 * np.hypot(sigmas_m[:, None], sigmas_m)
+    # A vague fit agrees with everything, so it may vote but cannot win.
+    votes = np.where(sigmas_m < 3 * sigmas_m[:-1].min(), agree.sum(axis=1) - agree[:, -1] / 2, 0)
+    return fits[np.lexsort((sigmas_m[:-1], -votes[:-1]))[0]]
 
 
 def _best_rise(
