@@ -70,7 +70,7 @@ def _all_skipped(reasons: dict[StoredFile, str]) -> tuple[list[Frame], list[Stor
 
 
 def _with_height_sources(clips: list[Clip]) -> list[Frame]:
-    """Each take-off has its own zero of height, and calibration finds one offset for each source."""
+    """Each take-off has its own zero of height, and calibration finds an offset per source."""
     numbers: dict[str, int] = {}
     frames, before, takeoff = [], None, ""
     for clip in sorted(clips, key=lambda clip: (str(clip.times), clip.frames[0].file.path)):

@@ -26,7 +26,7 @@ class Samples:
 
 
 def read_samples(url: str, size_bytes: int, capture: Capture) -> Samples:
-    """A file with no such index, as a fragmented one, has evenly spaced frames that are all alike."""
+    """Without such an index, as in a fragmented file, frames are taken as even and alike."""
     try:
         tables = _video_tables(storage.open_header(url, size_bytes), size_bytes)
         sizes = tables[b"stsz"][3:]

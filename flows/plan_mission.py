@@ -1,0 +1,15 @@
+"""A terrain-following mission."""
+
+from ..infra import storage
+from ..infra.stages import pipeline
+from ..schemas.plan import PlanSettings, PlanSummary
+from ..tasks.plan.files import check_out
+from ..tasks.plan.task import plan_sorties, write_sorties
+
+
+@pipeline
+def plan(out: str, settings: PlanSettings) -> PlanSummary:
+    """Write a DJI mission for each battery, the first to the .kmz file `out`."""
+    check_out(out := storage.absolute(out))
+    mission = plan_sorties(settings)
+    return write_sorties(mission, out) if mission else PlanSummary()
