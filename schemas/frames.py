@@ -45,6 +45,7 @@ class Pose:
     mount: Mount
     above_ground_m: float | None = None
     range_m: float | None = None  # a laser's, along the line of sight
+    above_takeoff_m: float | None = None  # a hint only: the ground below may lie at any height
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """Everything a user can set. docs/settings.md explains each key."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -10,6 +10,12 @@ from .video import VideoSettings
 from .wall import WallSettings
 
 PosAngles = Literal["aircraft", "gimbal", "opk"]
+Column = Literal[
+    "photo", "id", "time", "lat", "lon", "easting", "northing", "height", "above_ground",
+    "yaw", "pitch", "roll", "omega", "phi", "kappa", "column", "row",
+]  # fmt: skip
+# A table's own heading for each of our columns, or its place counted from 1.
+ColumnNames = dict[Column, Annotated[int, Field(ge=1, le=1000)] | str]
 
 
 class DetectionSettings(Section):
@@ -26,12 +32,14 @@ class Settings(Section):
     pos: Address | None = None
     pos_angles: PosAngles | None = None
     pose_crs: str | None = None
+    sidecars: bool = True
     height_above_ground_m: float | None = Field(default=None, gt=0, le=2000)
     focal_length_px: float | None = Field(default=None, ge=100)
     method: Literal["full", "paper"] = "full"
     model: Address | None = None
     workers: int | None = Field(default=None, ge=1, le=512)
     scheduler: Address | None = None
+    columns: ColumnNames = Field(default_factory=dict)
     detection: DetectionSettings = DetectionSettings()
     hazard: HazardSettings = HazardSettings()
     face: WallSettings = WallSettings()
@@ -50,6 +58,7 @@ FILE_SETTINGS = ("dsm", "centerline", "area", "wall", "pos", "model")
 class ValidationSettings(Section):
     crs: str | None = None
     pose_crs: str | None = None
+    columns: ColumnNames = Field(default_factory=dict)
     flight: str | None = None
     gate_m: float = Field(default=1.0, gt=0, le=100)
     checkpoint_sigma_m: float = Field(default=0.0, ge=0)

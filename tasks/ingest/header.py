@@ -8,17 +8,18 @@ from datetime import datetime
 from hashlib import sha256
 from typing import Any
 
-from PIL import ExifTags, Image
-
-from ...infra import storage
-from ...schemas.errors import CanalscanError, PhotoError
+from ...schemas.errors import PhotoError
+from .containers import RangedFile, read_contents
 
 MAX_PIXELS = 175_000_000
-_GEOTIFF_KEYS_TAG = 34735
 # Properties come as attributes or as elements, and makers reuse DJI's names under other prefixes.
-_XMP_PROPERTY = re.compile(
-    r""":(\w{1,64})\s{0,8}(?:=\s{0,8}["']([^"']{0,512})["']|>([^<]{1,512})<)"""
-)
+# XMP is scanned and never built into a tree, so neither nesting nor entities cost anything.
+_VALUE = r"""(\w{1,64})\s{0,8}(?:=\s{0,8}["']([^"']{0,512})["']|>([^<]{1,512})<)"""
+_PROPERTY = re.compile(f":{_VALUE}")
+_CAMERA_PROPERTY = re.compile(f"[<\\s][Cc]amera:{_VALUE}")
+_NEXT_ITEM = re.compile(r"</rdf:li>\s*<rdf:li>")
+_LIST_EDGE = re.compile(r"<rdf:Seq>\s*<rdf:li>|</rdf:li>\s*</rdf:Seq>")
+_MOMENT = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d):(\d\d):(\d\d)")
 
 
 @dataclass(frozen=True)
@@ -26,52 +27,70 @@ class Header:
     width_px: int
     height_px: int
     exif: dict[str, Any]  # by tag name, GPS tags included
-    xmp: dict[str, str]  # by property name, without its prefix
+    xmp: dict[str, str]  # by property name, with a prefix only for Pix4D's, as in Camera:Yaw
     digest: str  # of the file's first bytes
-    is_map: bool  # a GeoTIFF, such as a DSM or an orthophoto
+
+    @property
+    def is_map(self) -> bool:
+        """A DSM or an orthophoto: it has a place on the ground, or holds floats."""
+        return "GeoKeys" in self.exif or "GeoTransform" in self.exif or self._holds_floats
+
+    @property
+    def _holds_floats(self) -> bool:
+        return self.exif.get("SampleFormat") == 3 and "Make" not in self.exif
 
     def number(self, *names: str) -> float | None:
         """The first of these tags that holds a finite number."""
         for name in names:
-            with suppress(KeyError, TypeError, ValueError, ZeroDivisionError):
-                value = float(self.xmp[name] if name in self.xmp else self.exif[name])
-                if math.isfinite(value):
-                    return value
+            for value in (self.exif.get(name), self.xmp.get(name)):
+                if value is not None and math.isfinite(number := _number(value)):
+                    return number
         return None
+
+    def numbers(self, name: str) -> tuple[float, ...]:
+        """An XMP list, or nothing if any of it is not a number. DJI puts a date before it."""
+        values = tuple(map(_number, self.xmp.get(name, "").rpartition(";")[2].split(",")))
+        return values if all(map(math.isfinite, values)) else ()
 
     def text(self, name: str) -> str:
-        return str(self.exif.get(name) or self.xmp.get(name, "")).strip("\0 ")
+        value = self.exif.get(name)
+        text = value.partition(b"\0")[0].decode(errors="replace") if type(value) is bytes else ""
+        return text.strip() or self.xmp.get(name, "")
 
     def captured_at(self) -> datetime | None:
-        with suppress(ValueError):
-            return datetime.strptime(self.text("DateTimeOriginal"), "%Y:%m:%d %H:%M:%S")
+        if moment := _MOMENT.match(self.text("DateTimeOriginal")):
+            with suppress(ValueError):
+                return datetime(*map(int, moment.groups()))  # pyright: ignore[reportArgumentType]
         return None
+
+
+def _number(value: Any) -> float:
+    try:
+        if type(value) is str and "/" in value:  # XMP writes fractions as EXIF stores them
+            above, _, below = value.partition("/")
+            return float(above) / float(below)
+        return float(value)
+    except (TypeError, ValueError, ZeroDivisionError):
+        return math.nan
 
 
 def read_header(url: str, size_bytes: int) -> Header:
     if size_bytes == 0:
         raise PhotoError("the file is empty")
-    try:
-        with storage.open_header(url, size_bytes) as file:
-            digest = sha256(file.peek()).hexdigest()
-            with Image.open(file, formats=("JPEG", "TIFF", "PNG")) as image:
-                if image.width * image.height > MAX_PIXELS:
-                    raise Image.DecompressionBombError
-                main = image.getexif()
-                tags = {**main, **main.get_ifd(ExifTags.IFD.Exif)}
-                gps = main.get_ifd(ExifTags.IFD.GPSInfo)
-                xmp = image.info.get("xmp", b"")
-                # For a TIFF, Pillow reports the size after EXIF orientation.
-                size = (tags[256], tags[257]) if image.format == "TIFF" else image.size
-    except CanalscanError:
-        raise
-    except Image.DecompressionBombError as error:
-        raise PhotoError(f"more than the limit of {MAX_PIXELS // 10**6} megapixels") from error
-    except Exception as error:  # Pillow's parsers raise many kinds on damaged files
-        raise PhotoError("not a readable JPEG, TIFF or PNG") from error
-    exif = {ExifTags.TAGS.get(tag, ""): value for tag, value in tags.items()}
-    exif |= {ExifTags.GPSTAGS.get(tag, ""): value for tag, value in gps.items()}
-    text = xmp.decode(errors="replace") if isinstance(xmp, bytes) else str(xmp)
-    found = ((name, (a or b).strip()) for name, a, b in _XMP_PROPERTY.findall(text))
-    properties = {name: value for name, value in found if value}
-    return Header(*size, exif, properties, digest, _GEOTIFF_KEYS_TAG in tags)
+    file = RangedFile(url, size_bytes)
+    width_px, height_px, exif, xmp = read_contents(file)
+    header = Header(width_px, height_px, exif, _properties(xmp), sha256(file.first).hexdigest())
+    if min(width_px, height_px) < 1:
+        raise PhotoError("it has no pixels")
+    if width_px * height_px > MAX_PIXELS and not header.is_map:
+        raise PhotoError(f"more than the limit of {MAX_PIXELS // 10**6} megapixels")
+    return header
+
+
+def _properties(packet: bytes) -> dict[str, str]:
+    text, camera = packet.decode(errors="replace"), []
+    if "amera:" in text:
+        text = _LIST_EDGE.sub("", _NEXT_ITEM.sub(",", text))
+        camera = [(f"Camera:{name}", a, b) for name, a, b in _CAMERA_PROPERTY.findall(text)]
+    found = _PROPERTY.findall(text) + camera
+    return {name: value for name, a, b in found if (value := (a or b).strip())}

@@ -1,137 +1,203 @@
-"""Poses from a POS table, joined to photos by name or number and never by row order."""
+"""POS tables, geo.txt, exiftool's CSV and omega-phi-kappa exports as rows of poses."""
 
-import re
-from collections import defaultdict
+import math
+import posixpath
 from collections.abc import Sequence
-from pathlib import PurePosixPath
+from dataclasses import replace
 
 import numpy as np
-from pyproj import CRS, Proj
+from pyproj import CRS
 
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
-from ...schemas.frames import Mount, Pose
-from ...schemas.settings import PosAngles
-from ..geometry import attitude
-from ..tables.positions import read_positions, settle
-from ..tables.reader import Table, read_table
+from ...schemas.frames import Gnss
+from ...schemas.settings import Settings
+from ..geometry.datum import stated_crs
+from ..tables.positions import Reading, is_near, needs_grid, read_positions, settle
+from ..tables.reader import Table
+from .evidence import Angles, Evidence, Position, gnss_of_accuracy, gnss_of_flag
+from .join import tag_lonlat
+from .photos import Photo
+from .rows import PoseRows
+from .table_angles import OPK, YPR, gimbal_angles
 
-_LISTED = 5
+_EXIFTOOL_HEADINGS = {"sourcefile", "gpslatitude", "gpslongitude"}
+_FIX_WORDS: dict[str, Gnss] = {"fix": "fixed", "固定": "fixed", "flo": "float", "浮": "float"}
+_FIX_WORDS |= {"sin": "single", "单点": "single"}
+_SAME_GRID_M = 30.0  # GPS tags lie this near their rows only if the grid is the right one
 
 
-def pos_poses(
-    url: str, paths: Sequence[str], tag_lonlat: Array, angles: PosAngles | None, crs: CRS | None
-) -> tuple[dict[str, Pose], list[str]]:
-    """Poses by photo path, and notes for the user. `tag_lonlat` is NaN for untagged photos."""
-    table = read_table(url)
-    if not (table.has("photo") or table.has("id")):
-        raise InputError(f"{url} has no column of photo names or numbers. Name it photo or No.")
-    if not table.has("height"):
+def source_of(table: Table) -> str:
+    if table.has(*OPK):
+        return "opk"
+    headings = {heading.casefold().rpartition(":")[2] for heading in table.headings.values()}
+    return "geo" if table.form == "geo" else "exiftool" if headings >= _EXIFTOOL_HEADINGS else "pos"
+
+
+def pose_rows(table: Table, photos: Sequence[Photo], settings: Settings) -> PoseRows:
+    """`photos` are those that it may be about. Their tags settle what the table leaves open."""
+    url, how = table.url, []
+    if table.form == "marks" or table.has("column", "row"):
+        raise InputError(f"{url} is a list of marks in photos, not of where they were taken.")
+    table = _with_unnamed_angles(with_solved_values(table), settings, how)
+    if not any(map(table.has, ("photo", "id", "time"))):
+        raise InputError(f"{url} has no column of photo names, numbers or times. Name it photo.")
+    if not table.lines:
+        raise InputError(f"{url} has no rows under its column names.")
+    if not table.has("height") and not any(photo.tags.position for photo in photos):
         raise InputError(f"{url} has no altitude column.")
-    names = table.cells["photo" if table.has("photo") else "id"]
-    reading = settle(url, read_positions(table, crs, crs, "--pose-crs"), tag_lonlat)
-    gimbal_deg, mount = _angles(table, angles, reading.lonlat, crs)
-    rows = np.column_stack([reading.lonlat, table.numbers("height"), gimbal_deg])
-    above_m = table.numbers("above_ground") if table.has("above_ground") else np.zeros(len(rows))
+    source = source_of(table)
+    reading = _reading(table, tag_lonlat(photos), settings, how)
+    tagged = [photo.tags.angles for photo in photos[:: 1 + len(photos) // 200]]
+    pitches_deg = [angles.as_gimbal().pitch_deg for angles in tagged if angles]
+    tag_pitch_deg = float(np.median(pitches_deg)) if pitches_deg else None
+    angles_deg, mount = gimbal_angles(table, reading, settings, tag_pitch_deg, how)
 
-    whole = np.flatnonzero(np.isfinite(rows).all(axis=1) & reading.lonlat.any(axis=1)).tolist()
-    row_of = _join(table, names, whole, rows, paths, tag_lonlat)
-    if not row_of:
-        raise InputError(f"No complete row of {url} names or numbers a photo of this flight.")
-    poses = {
-        path: Pose(
-            *rows[row].tolist(),
-            source="pos",
-            gnss="table",
-            mount=mount,
-            above_ground_m=float(above_m[row]) if above_m[row] > 0 else None,
+    evidence: list[Evidence | None] = []
+    heights_m, headings_deg, above_m = (
+        _optional(table, c) for c in ("height", "yaw", "above_ground")
+    )
+    below = [c[:1] in "1Bb" and c != "" for c in table.cells.get("height_ref", [""] * len(above_m))]
+    for (lon, lat), height_m, angles, heading_deg, above, gnss in zip(
+        reading.lonlat.tolist(),
+        np.where(below, -np.abs(heights_m), heights_m).tolist(),
+        angles_deg.tolist(),
+        headings_deg.tolist(),
+        above_m.tolist(),
+        _fixes(table, source),
+        strict=True,
+    ):
+        whole = math.isfinite(lon) and (abs(height_m) < 20_000 or not table.has("height"))
+        row = Evidence(
+            Position(
+                (lon + 180) % 360 - 180 if lon > 180 else lon, lat, _known(height_m), source, gnss
+            ),
+            Angles(*angles, mount) if math.isfinite(sum(angles)) else None,  # pyright: ignore[reportCallIssue]
+            _known(heading_deg),
+            above if above > 0 else None,
         )
-        for path, row in row_of.items()
-    }
-    notes = [] if reading.as_headed else [f"The POS table was read with {reading.meaning}."]
-    if left := sorted(set(range(len(rows))) - set(row_of.values())):
-        lines = ", ".join(str(table.lines[row]) for row in left[:_LISTED])
-        notes.append(
-            f"{len(left)} POS rows are incomplete or match no photo (first: line {lines})."
-        )
-    return poses, notes
+        evidence.append(row if whole else None)
+    names = table.cells.get("photo") or table.cells.get("id") or [""] * len(evidence)
+    notes = [f"{posixpath.basename(url)} was read with {'; '.join(how)}."] if how else []
+    times_s = table.times_of_day_s()
+    return PoseRows(url, source, table.lines, names, times_s, reading.lonlat, evidence, notes)
 
 
-def _angles(
-    table: Table, stated: PosAngles | None, lonlat: Array, crs: CRS | None
-) -> tuple[Array, Mount]:
-    """Yaw, pitch and roll in the gimbal convention."""
-    if stated == "opk" or (stated is None and table.has("omega", "phi", "kappa")):
-        if not table.has("omega", "phi", "kappa"):
-            raise InputError(f"{table.url} has no omega, phi and kappa columns.")
-        opk_deg = np.column_stack([table.numbers(c) for c in ("omega", "phi", "kappa")])
-        to_enu = attitude.from_opk(np.nan_to_num(opk_deg))
-        if crs is not None and crs.is_projected:
-            factors = Proj(crs).get_factors(*np.nan_to_num(lonlat).T)
-            to_enu = attitude.turn_about_vertical(factors.meridian_convergence) @ to_enu
-        return attitude.to_gimbal(to_enu) + 0 * opk_deg.sum(axis=1, keepdims=True), "gimbal"
-
-    found = [
-        next((c for c in (f"gimbal_{axis}", axis) if table.has(c)), None)
-        for axis in ("yaw", "pitch", "roll")
-    ]
-    zeros = np.zeros(len(table.lines))
-    angles_deg = np.column_stack([table.numbers(c) if c else zeros for c in found])
-    if None in found[:2]:
-        return angles_deg * [1, 0, 0] + [0, -90, 0], "unknown"
-    pitch_deg = float(np.median(np.nan_to_num(angles_deg[:, 1]))) if len(zeros) else 0.0
-    if stated is None and found[1] == "pitch" and pitch_deg > -50 and abs(pitch_deg) > 25:
-        raise InputError(
-            f"{table.url} has a pitch of about {pitch_deg:.0f} degrees, which could be the "
-            "aircraft's or the gimbal's. Say which with --pos-angles."
-        )
-    if stated == "gimbal" or (stated is None and (found[1] != "pitch" or pitch_deg <= -50)):
-        return angles_deg, "gimbal"
-    gimbal_deg = attitude.to_gimbal(attitude.from_aircraft(np.nan_to_num(angles_deg)))
-    return gimbal_deg + 0 * angles_deg.sum(axis=1, keepdims=True), "rigid"
+def _optional(table: Table, column: str) -> Array:
+    return table.numbers(column) if table.has(column) else np.full(len(table.lines), np.nan)
 
 
-def _join(
-    table: Table,
-    names: list[str],
-    whole: list[int],
-    rows: Array,
-    paths: Sequence[str],
-    tag_lonlat: Array,
-) -> dict[str, int]:
-    photos_by_key: dict[str, list[int]] = defaultdict(list)
-    for photo, path in enumerate(paths):
-        parts = _without_suffix(path).split("/")
-        keys = {"/".join(parts[-2:]), parts[-1]}
-        keys |= {f"#{int(digits)}" for digits in re.findall(r"\d{1,18}", parts[-1])[-1:]}
-        for key in keys:
-            photos_by_key[key].append(photo)
+def _known(value: float) -> float | None:
+    return value if math.isfinite(value) else None
 
-    row_of: dict[str, int] = {}
-    for row in whole:
-        parts = _without_suffix(names[row]).split("/")
-        keys = ["/".join(parts[-2:]), parts[-1]]
-        if number := re.fullmatch(r"(\d{1,18})([.,]0*)?", parts[-1]):
-            keys.append(f"#{int(number[1])}")
-        photos = next((photos_by_key[key] for key in keys if key in photos_by_key), [])
-        if not photos:
+
+def _renamed(table: Table, names: dict[str, str]) -> Table:
+    """`names` gives, for each column wanted, the one that is to serve as it."""
+    return replace(
+        table,
+        cells=table.cells | {new: table.cells[old] for new, old in names.items()},
+        units=table.units | {new: table.units[old] for new, old in names.items()},
+    )
+
+
+def with_solved_values(table: Table) -> Table:
+    """Metashape lists what it solved beside what it was given."""
+    x, y = next((p for p in (("lon", "lat"), ("east", "north")) if table.has(*p)), ("x", "y"))
+    for names in (
+        {x: "x_est", y: "y_est", "height": "z_est"},
+        *({axis: f"{axis}_est" for axis in axes} for axes in (YPR, OPK)),
+    ):
+        if all(any(table.cells.get(column, ())) for column in names.values()):
+            table = _renamed(table, names)
+    return table
+
+
+def _with_unnamed_angles(table: Table, settings: Settings, how: list[str]) -> Table:
+    """With no header, three numbers after the height are read only if their order is plain."""
+    unnamed = [column for column in table.cells if column.startswith("unnamed")]
+    if not unnamed:
+        return table
+    if len(unnamed) == 3:
+        # Only a turn about the vertical goes far past 90 degrees.
+        turns = [bool((np.abs(table.numbers(column)) > 110).any()) for column in unnamed]
+        order = YPR if turns == [True, False, False] else None
+        if settings.pos_angles == "opk":
+            order = OPK
+        elif settings.pos_angles and turns == [False, False, True]:  # or it could be kappa
+            order = YPR[::-1]
+        if order:
+            how.append(f"the last three columns as {', '.join(order)}")
+            return _renamed(table, dict(zip(order, unnamed, strict=True)))
+    raise InputError(
+        f"{table.url} has no header, so the {len(unnamed)} columns after the height could be yaw, "
+        "pitch and roll or other things, in any order. Add a header, or number them under "
+        "[columns] in the config."
+    )
+
+
+def _reading(table: Table, tags_lonlat: Array, settings: Settings, how: list[str]) -> Reading:
+    crs = stated_crs(settings.pose_crs)
+    if crs is None and needs_grid(table):
+        return _in_a_likely_grid(table, tags_lonlat, settings, how)
+    readings = read_positions(table, crs, crs, "--pose-crs")
+    site_lonlat = tags_lonlat
+    if len(readings) > 1 and not np.isfinite(tags_lonlat).any():
+        from ..site.whereabouts import site_files_lonlat  # GDAL is slow to import
+
+        site_lonlat = site_files_lonlat(settings)
+    if table.has(*OPK):  # photogrammetry's x is east, unless the site shows otherwise
+        readings = [replace(r, as_headed=True) if n == 0 else r for n, r in enumerate(readings)]
+    reading = settle(table.url, readings, site_lonlat)
+    if not reading.as_headed:
+        how.insert(0, reading.meaning)
+    return reading
+
+
+def _in_a_likely_grid(table: Table, tags: Array, settings: Settings, how: list[str]) -> Reading:
+    """Exports name no grid. The DSM's or the photos' UTM zone is taken, if the rows then fit."""
+    from ..site.dsm import dsm_extent
+    from ..site.whereabouts import site_files_lonlat
+
+    tagged = tags[np.isfinite(tags[:, 0])]
+    grids = [dsm_extent(settings.dsm)[0]] if settings.dsm else []
+    if len(tagged):
+        lon, lat = tagged[len(tagged) // 2]
+        grids.append(CRS.from_epsg(32601 + 100 * int(lat < 0) + int((lon + 180) % 360 // 6)))
+    for grid in grids:
+        try:
+            readings = read_positions(table, grid, None, "--pose-crs")
+        except InputError:
             continue
-        where = f"{table.url}, line {table.lines[row]}"
-        if len(photos) > 1:
-            apart = np.hypot(*(tag_lonlat[photos] - rows[row, :2]).T)
-            if not np.sort(apart)[1] > 3 * apart.min():
-                raise InputError(
-                    f"{where}: {names[row]!r} could be {paths[photos[0]]} or {paths[photos[1]]}. "
-                    "Write the folder before the name."
-                )
-            photos = [photos[int(apart.argmin())]]
-        earlier = row_of.setdefault(paths[photos[0]], row)
-        if (rows[earlier] != rows[row]).any():
-            raise InputError(f"{where}: a second, different pose for {paths[photos[0]]}.")
-    return row_of
+        for reading in readings:
+            if len(tagged):
+                fits = _lies_on(reading.lonlat, tagged)
+            else:
+                fits = is_near(reading.lonlat, site_files_lonlat(settings), 2000)
+            if fits:
+                how.insert(0, f"{reading.meaning}, in {grid.name}")
+                return reading
+    return read_positions(table, None, None, "--pose-crs")[0]  # raises, and says what to give
 
 
-def _without_suffix(name: str) -> str:
-    path = PurePosixPath(name.casefold().replace("\\", "/"))
-    is_photo = path.suffix in (".jpg", ".jpeg", ".tif", ".tiff", ".png", ".dng")
-    return str(path.with_suffix("") if is_photo else path)
+def _lies_on(lonlat: Array, tagged: Array) -> bool:
+    """Whether most tags have a row beside them."""
+    scale_m = 111_000 * np.array([np.cos(np.radians(tagged[0, 1])), 1])
+    rows_m, sample_m = lonlat * scale_m, tagged[:: 1 + len(tagged) // 50] * scale_m
+    near = [(np.hypot(*(rows_m - point_m).T) < _SAME_GRID_M).any() for point_m in sample_m]
+    return bool(np.mean(near) > 0.5)
+
+
+def _fixes(table: Table, source: str) -> list[Gnss]:
+    """A table is taken to be RTK or PPK unless it says otherwise. exiftool only copies tags."""
+    default: Gnss = "single" if source == "exiftool" else "table"
+    if table.has("accuracy"):
+        return [gnss_of_accuracy(sigma_m) or default for sigma_m in table.numbers("accuracy")]
+    cells = table.cells.get("fix", [""] * len(table.lines))
+    fixes = {cell: _fix(cell) or default for cell in set(cells)}
+    return [fixes[cell] for cell in cells]
+
+
+def _fix(cell: str) -> Gnss | None:
+    if cell.isascii() and cell.isdigit():
+        return gnss_of_flag(int(cell[:9]))
+    return next((fix for word, fix in _FIX_WORDS.items() if word in cell.casefold()), None)

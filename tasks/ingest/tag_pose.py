@@ -1,62 +1,90 @@
-"""Pose from DJI's XMP, or failing that from EXIF."""
+"""Pose from a photo's own tags: DJI's XMP, Pix4D's `Camera:` XMP, or plain EXIF."""
 
 import math
-from dataclasses import replace
+import re
+from collections.abc import Sequence
 
-from ...schemas.errors import PhotoError
-from ...schemas.frames import Gnss, Pose
+from ...schemas.frames import Gnss
+from .evidence import Angles, Evidence, Position, gnss_of_accuracy, gnss_of_flag
 from .header import Header
 
+_XMP_DEGREES = re.compile(r"(\d{1,3}),(\d{1,2}(?:\.\d+)?)(?:,(\d{1,2}(?:\.\d+)?))?([NSEW])")
+_AXES = ("Yaw", "Pitch", "Roll")
+_MAX_HEIGHT_M = 20_000
 
-def tag_lonlat(header: Header) -> tuple[float, float] | None:
+
+def tag_evidence(header: Header, facing_wall: bool = False) -> Evidence:
+    angles = _angles(header, facing_wall)
+    heading_deg = header.number("FlightYawDegree", "DroneYawDegree", "GPSImgDirection")
+    # A laser can report status Normal and a distance of 0.
+    range_m = header.number("LRFTargetDistance") or 0
+    ranged = header.text("LRFStatus") == "Normal" and range_m > 0.5
+    return Evidence(
+        _position(header, angles is not None),
+        angles,
+        heading_deg,
+        range_m=range_m if ranged else None,
+        above_takeoff_m=header.number("RelativeAltitude", "Camera:AboveGroundAltitude"),
+    )
+
+
+def _position(header: Header, has_angles: bool) -> Position | None:
+    height_m = header.number("AbsoluteAltitude")
+    source = "xmp" if has_angles or height_m is not None else "exif"
+    if height_m is None and (height_m := header.number("GPSAltitude")):
+        below = (header.exif.get("GPSAltitudeRef") or header.xmp.get("GPSAltitudeRef")) in (
+            (1, b"\1", b"1", "1")
+        )
+        height_m = -abs(height_m) if below else height_m
+    if height_m is not None and abs(height_m) > _MAX_HEIGHT_M:
+        height_m = None
     # XMP comes first: where the two differ, it is the one that RTK corrects.
-    for lon, lat in (
-        (header.number("GpsLongitude", "GpsLongtitude"), header.number("GpsLatitude")),
-        (_exif_degrees(header, "GPSLongitude", "EW"), _exif_degrees(header, "GPSLatitude", "NS")),
+    lon = header.number("GpsLongitude", "GpsLongtitude", "Longitude")
+    lat = header.number("GpsLatitude", "Latitude")
+    if not _on_earth(lon, lat):
+        lon, lat = _degrees(header, "GPSLongitude", "EW"), _degrees(header, "GPSLatitude", "NS")
+    if lon is None or lat is None or not _on_earth(lon, lat):
+        return None
+    return Position(lon, lat, height_m, source, _gnss(header))
+
+
+def _on_earth(lon: float | None, lat: float | None) -> bool:
+    return (
+        lon is not None and lat is not None and bool(lon or lat) and abs(lon) <= 180 > abs(lat) * 2
+    )
+
+
+def _angles(header: Header, facing_wall: bool) -> Angles | None:
+    for form, nadir_at_zero in (
+        ("Gimbal{}Degree", False),
+        ("Camera{}Degree", False),  # Parrot
+        ("Camera:{}", True),
     ):
-        if lon is not None and lat is not None and (lon or lat) and abs(lon) <= 180 > abs(lat) * 2:
-            return lon, lat
+        yaw, pitch, roll = (header.number(form.format(axis)) for axis in _AXES)
+        if yaw is None or pitch is None or max(abs(yaw), abs(pitch), abs(roll or 0)) > 720:
+            continue
+        # All zeros mean missing, unless the aircraft does face north at a wall.
+        northward = facing_wall and abs(header.number("FlightYawDegree") or 0) < 15
+        if yaw or pitch or roll or (northward and not nadir_at_zero):
+            mount = "rigid" if nadir_at_zero else "gimbal"
+            return Angles(yaw, pitch, roll or 0.0, mount, nadir_at_zero)
     return None
 
 
-def tag_pose(header: Header) -> Pose:
-    lonlat = tag_lonlat(header)
-    if lonlat is None:
-        raise PhotoError("no usable position in its tags")
-    height_m = header.number("AbsoluteAltitude")
-    if height_m is None:
-        if (height_m := header.number("GPSAltitude")) is None:
-            raise PhotoError("no altitude in its tags")
-        if header.exif.get("GPSAltitudeRef") in (1, b"\1"):
-            height_m = -height_m
-
-    source = "xmp" if "AbsoluteAltitude" in header.xmp else "exif"
-    yaw, pitch, roll = (header.number(f"Gimbal{axis}Degree") for axis in ("Yaw", "Pitch", "Roll"))
-    if yaw is None or pitch is None or not (yaw or pitch or roll):
-        # A first guess only: the photo is rejected unless tie points bear it out.
-        heading_deg = header.number("FlightYawDegree", "GPSImgDirection") or 0.0
-        return Pose(*lonlat, height_m, heading_deg, -90.0, 0.0, source, _gnss(header), "unknown")
-    pose = Pose(*lonlat, height_m, yaw, pitch, roll or 0.0, source, _gnss(header), "gimbal")
-    range_m = header.number("LRFTargetDistance") or 0
-    if header.text("LRFStatus") != "Normal" or range_m < 0.5:  # Normal can come with 0
-        return pose
-    # A flatter beam may have met a wall, which says nothing of the ground.
-    above_m = range_m * math.sin(math.radians(-pitch)) if -135 <= pitch <= -45 else None
-    return replace(pose, above_ground_m=above_m, range_m=range_m)
-
-
 def _gnss(header: Header) -> Gnss:
-    flag = header.number("RtkFlag") or 0
-    return "fixed" if flag == 50 else "float" if 32 <= flag < 50 else "single"
+    if (flag := header.number("RtkFlag")) is not None:
+        return gnss_of_flag(flag) or "single"
+    return gnss_of_accuracy(header.number("Camera:GPSXYAccuracy") or 0) or "single"
 
 
-def _exif_degrees(header: Header, name: str, hemispheres: str) -> float | None:
+def _degrees(header: Header, name: str, hemispheres: str) -> float | None:
+    parts: Sequence[float] = header.exif.get(name, ())
     hemisphere = header.text(f"{name}Ref").upper()[:1]
-    try:
-        degrees, minutes, seconds = (float(part) for part in header.exif[name])
-    except (KeyError, TypeError, ValueError, ZeroDivisionError):
+    if not parts and (written := _XMP_DEGREES.fullmatch(header.xmp.get(name, ""))):
+        parts, hemisphere = tuple(float(part or 0) for part in written.groups()[:3]), written[4]
+    if type(parts) is not tuple or len(parts) != 3 or hemisphere not in tuple(hemispheres):
         return None
-    value = degrees + minutes / 60 + seconds / 3600
-    if not hemisphere or hemisphere not in hemispheres or not math.isfinite(value):
+    value = abs(parts[0]) + parts[1] / 60 + parts[2] / 3600
+    if not math.isfinite(value):
         return None
     return value if hemisphere == hemispheres[0] else -value

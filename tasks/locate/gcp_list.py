@@ -1,17 +1,18 @@
-"""OpenDroneMap's GCP list: a CRS, then `X Y Z column row photo label` on each line."""
+"""Pixel marks: OpenDroneMap's GCP list, or a table with the same columns under headings."""
 
-import re
 from dataclasses import dataclass
 
+import numpy as np
 from pyproj import CRS
 
 from ...schemas.errors import InputError
-from ..geometry.datum import parse_crs
-from ..tables.numbers import parse_number
-from ..tables.reader import read_text
+from ..geometry.datum import LONLAT
+from ..tables.columns import Names
+from ..tables.positions import own_crs
+from ..tables.reader import read_table
 
-_UTM = re.compile(r"WGS ?84 UTM (\d{1,2}) ?([NS])", re.IGNORECASE)
-_PHOTO = re.compile(r"(.+?\.(?:jpe?g|tiff?|png))(?:\s+(\S+).*)?", re.IGNORECASE)
+_NEEDS = (("photo", "column", "row"),)
+_FORM = "a coordinate system on line 1, then X Y Z column row photo label from line 2"
 
 
 @dataclass(frozen=True)
@@ -22,31 +23,27 @@ class Mark:
     row_px: float
 
 
-def read_marks(url: str) -> tuple[CRS, list[Mark]]:
+def read_marks(url: str, names: Names | None = None) -> tuple[CRS, list[Mark]]:
     """The ground coordinates serve only to tell unlabelled marks apart."""
-    numbered = enumerate((line.strip() for line in read_text(url).splitlines()), 1)
-    lines = [(number, line) for number, line in numbered if line and not line.startswith("#")]
-    if len(lines) < 2:
-        raise InputError(f"{url} needs a coordinate system on its first line, and marks below it.")
-    utm = _UTM.fullmatch(lines[0][1])
-    crs = parse_crs(
-        f"EPSG:32{'NS'.index(utm[2].upper()) + 6}{int(utm[1]):02}" if utm else lines[0][1]
-    )
-
+    try:
+        table = read_table(url, names, _NEEDS)
+    except InputError as error:
+        raise InputError(f"{error} A GCP list has {_FORM}.") from error
+    crs = own_crs(table)
+    if crs is None and (table.has("x") or table.has("east")):
+        raise InputError(f"{url} names no grid. Put one on its first line, such as EPSG:4546.")
+    if not table.lines:
+        raise InputError(f"{url} holds no marks.")
+    pixels = np.column_stack([table.numbers("column"), table.numbers("row")]) - 0.5
+    ground = [table.cells[c] for c in ("x", "y", "east", "north", "lon", "lat") if table.has(c)]
+    labels = table.cells.get("id", [""] * len(table.lines))
     marks, unlabelled = [], {}
-    for number, line in lines[1:]:
-        cells = line.split(maxsplit=5)
-        try:
-            column_px, row_px = (
-                parse_number(c, "," if "," in c else ".") - 0.5 for c in cells[3:5]
-            )
-            named = _PHOTO.fullmatch(cells[5][:500])
-        except (ValueError, IndexError):
-            message = (
-                f"{url}, line {number}: expected X Y Z column row photo label, with spaces between."
-            )
-            raise InputError(message) from None
-        photo, label = named.groups() if named else [*cells[5].split(), None][:2]
-        label = label or unlabelled.setdefault(tuple(cells[:3]), f"GCP{len(unlabelled) + 1}")
-        marks.append(Mark(label, str(photo), column_px, row_px))
-    return crs, marks
+    for n, (line, label, photo) in enumerate(
+        zip(table.lines, labels, table.cells["photo"], strict=True)
+    ):
+        place = tuple(cells[n] for cells in ground)
+        if not (photo and np.isfinite(pixels[n]).all() and (label or any(place))):
+            raise InputError(f"{url}, line {line}: a mark needs a column, row, photo and label.")
+        label = label or unlabelled.setdefault(place, f"GCP{len(unlabelled) + 1}")
+        marks.append(Mark(label, photo, *pixels[n].tolist()))
+    return crs or LONLAT, marks

@@ -89,6 +89,14 @@ def read_dsm(url: str, grid: SiteGrid, bounds_xy: Array, pose_crs: CRS | None) -
     return Terrain.from_heights(heights, sigma_m=0.02 + 0.05 * max(dsm_cell_m, cell_m))
 
 
+def dsm_extent(url: str) -> tuple[CRS, Array]:
+    """Its horizontal system, and points in that system that are spread over it."""
+    with _opened(url) as dataset:
+        columns, rows = np.mgrid[0:1:10j, 0:1:10j].reshape(2, -1)
+        points = dataset.transform @ (columns * dataset.width, rows * dataset.height)
+        return horizontal(CRS.from_wkt(dataset.crs.to_wkt())), np.column_stack(points)
+
+
 def _metres_per_unit(crs: CRS, band_unit: str | None) -> float:
     """The vertical axis' unit, else the band's, else that of the grid."""
     for axis in crs.axis_info:

@@ -1,5 +1,6 @@
 """Vector files of any format and CRS, in longitude and latitude."""
 
+import io
 import tempfile
 from pathlib import Path, PurePosixPath
 from warnings import catch_warnings
@@ -16,7 +17,10 @@ from shapely.geometry.base import BaseGeometry
 from ...infra import storage
 from ...schemas.errors import InputError
 from ..geometry.datum import LONLAT, to_lonlat
+from ..tables.markup import check_xml, check_zip
+from ..tables.sheets import read_limited
 
+MAX_VECTOR_BYTES = 2**30
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
 
 
@@ -43,11 +47,20 @@ def read_vectors(url: str, pose_crs: CRS | None, crs: CRS | None = None) -> pd.D
     return pd.concat(frames, ignore_index=True)
 
 
+def _checked_bytes(url: str) -> bytes:
+    data = read_limited(url, MAX_VECTOR_BYTES)
+    if data.startswith(b"PK\3\4"):
+        check_zip(url, data)
+    else:
+        check_xml(url, io.BytesIO(data))
+    return data
+
+
 def _read_layers(url: str) -> list[gpd.GeoDataFrame]:
     suffix = PurePosixPath(url).suffix
     with tempfile.TemporaryDirectory() as folder, catch_warnings(action="ignore"):
         path = Path(folder, f"vectors{suffix}")
-        path.write_bytes(storage.read_bytes(url))
+        path.write_bytes(_checked_bytes(url))
         for part in _SHAPEFILE_PARTS if suffix.lower() == ".shp" else ():
             for sibling in (url.removesuffix(suffix) + s for s in (part, part.upper())):
                 if storage.exists(sibling):

@@ -1,33 +1,40 @@
-"""The one reader of surveyors' tables: delimited text or xlsx, with a row of column names."""
+"""The one reader of surveyors' tables: poses, checkpoints and marks, as text or xlsx."""
 
-import csv
-import io
 import math
-import unicodedata
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
-from zipfile import BadZipFile
 
 import numpy as np
-from charset_normalizer import from_bytes
 
-from ...infra import storage
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
-from .columns import recognise
-from .numbers import decimal_mark, parse_degrees, parse_number
+from .columns import Names
+from .layouts import Form, Layout, Needs, find_layout, has_all, named_crs, with_whole_name
+from .numbers import (
+    decimal_mark,
+    is_number,
+    parse_coordinate,
+    parse_degrees,
+    parse_number,
+    parse_packed_degrees,
+    parse_time_of_day_s,
+)
+from .sheets import SPACES, Sheet, clean, read_sheets
+from .sheets import read_text as read_text
 
-MAX_TABLE_BYTES = 200 * 2**20
-_HEADER_WITHIN_ROWS = 50
-_UNIT_FACTORS = {"ft": 0.3048, "feet": 0.3048, "rad": 180 / math.pi, "gon": 0.9}
-_UNIT_FACTORS |= {"mm": 0.001, "cm": 0.01, "km": 1000.0}
-_UNIT_WORDS = {*_UNIT_FACTORS, "", "-", "m", "metres", "meters", "deg", "degrees", "°"}
-_SUMMARY_WORDS = {"total", "sum", "mean", "average", "合计", "总计", "平均"}
-_NO_VALUE = {"", "-", "nan", "na", "n/a", "#n/a", "null"}
-_TEXT_COLUMNS = ("id", "photo")
-
-_Row = tuple[int, list[str]]  # line number and cells
+POSITION: Needs = (("lat", "lon"), ("east", "north"), ("x", "y"))
+UNIT_FACTORS = dict.fromkeys(("ft", "feet", "foot"), 0.3048)
+UNIT_FACTORS |= dict.fromkeys(("ftus", "usft", "us ft", "us survey foot"), 1200 / 3937)
+UNIT_FACTORS |= dict.fromkeys(("rad", "radians", "弧度"), 180 / math.pi)
+UNIT_FACTORS |= {"gon": 0.9, "grad": 0.9, "mm": 0.001, "cm": 0.01, "m": 1.0, "km": 1000.0}
+_PACKED_UNITS = ("dms", "dd.mmss", "ddd.mmss", "度分秒")
+_UNIT_WORDS = {*UNIT_FACTORS, *_PACKED_UNITS, "", "-", "metres", "meters", "deg", "degrees", "°"}
+_UNIT_WORDS |= {"米", "度", "s", "px"}
+_SUMMARY_WORDS = {"total", "totals", "sum", "mean", "average", "rmse", "合计", "总计", "平均"}
+_NO_VALUE = {"", "-", "--", "—", "nan", "na", "n/a", "#n/a", "null", "none", "undef"}
+_TEXT_COLUMNS = ("id", "photo", "time", "fix", "camera", "finding")
+_RULE = re.compile(r"[-=_:+| ]*")
 
 
 @dataclass(frozen=True)
@@ -37,20 +44,31 @@ class Table:
     cells: dict[str, list[str]]
     units: dict[str, str]
     mark: str | None
+    form: Form
+    headings: dict[str, str]  # as the file has them
+    crs: str | None  # if the file names one
 
     def has(self, *columns: str) -> bool:
         return all(column in self.cells for column in columns)
 
     def numbers(self, column: str) -> Array:
         """In metres or degrees. NaN where a cell is empty."""
-        factor = _UNIT_FACTORS.get(self.units[column], 1.0)
-        return self.as_written(column) * factor
+        values = self._parse(column, lambda cell: parse_number(cell, self.mark))
+        return values * UNIT_FACTORS.get(self.units[column], 1.0)
 
     def as_written(self, column: str) -> Array:
-        return self._parse(column, lambda cell: parse_number(cell, self.mark))
+        return self._parse(column, lambda cell: parse_coordinate(cell, self.mark))
 
     def degrees(self, column: str) -> Array:
-        return self._parse(column, parse_degrees)
+        unit = self.units[column]
+        values = self._parse(
+            column, parse_packed_degrees if unit in _PACKED_UNITS else parse_degrees
+        )
+        return values * UNIT_FACTORS[unit] if unit.startswith("rad") else values
+
+    def times_of_day_s(self) -> Array:
+        cells = self.cells.get("time", [""] * len(self.lines))
+        return np.array([parse_time_of_day_s(cell) for cell in cells], float)
 
     def _parse(self, column: str, parse: Callable[[str], float]) -> Array:
         values = []
@@ -58,111 +76,106 @@ class Table:
             try:
                 values.append(math.nan if cell.casefold() in _NO_VALUE else parse(cell))
             except ValueError as error:
-                message = f"{self.url}, line {line}: the {column} {cell[:40]!r} {error}."
+                name = self.headings.get(column) or column
+                message = f"{self.url}, line {line}: the {name} {cell[:40]!r} {error}."
                 raise InputError(message) from error
         return np.array(values, float)
 
 
-def read_text(url: str) -> str:
-    match = from_bytes(_read_limited(url), cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"])
-    if (best := match.best()) is None:
-        raise InputError(f"{url} is not a text file. Save it as CSV (UTF-8) or xlsx.")
-    return str(best).removeprefix("\ufeff")
-
-
-def read_table(url: str) -> Table:
-    """Finds the row that names a pair of coordinates, and reads the rows below it."""
-    readings = [_sheet_rows(url)] if url.lower().endswith(".xlsx") else _text_rows(url)
-    best: tuple[dict[str, tuple[int, str]], list[str], Iterator[_Row]] | None = None
-    try:
-        for rows in readings:
-            for _, cells in islice(rows, _HEADER_WITHIN_ROWS):
-                columns = _columns(url, cells)
-                if any(
-                    {a, b} <= set(columns) for a, b in (("lat", "lon"), ("east", "north"), "xy")
-                ):
-                    if best is None or len(columns) > len(best[0]):
-                        best = columns, cells, rows
-                    break
-        if best is None:
-            raise InputError(
-                f"{url} has no row of column names with a position. "
-                "Name them lat and lon, easting and northing, or x and y."
-            )
-        return _body(url, *best)
-    except csv.Error as error:
-        raise InputError(f"{url} is not a readable table: {error}.") from error
-
-
-def _body(
-    url: str, columns: dict[str, tuple[int, str]], header: list[str], rows: Iterator[_Row]
+def read_table(
+    url: str, names: Names | None = None, needs: Needs = POSITION, head_only: bool = False
 ) -> Table:
-    body, units = [], {name: unit for name, (_, unit) in columns.items()}
-    for line, cells in rows:
-        if not any(cells) or cells == header or cells[0].startswith("#"):
+    """Finds the columns that it `needs`, and reads the rows below. `names` is `[columns]`."""
+    sheets = read_sheets(url, head_only)
+    found = [(sheet, find_layout(url, sheet, names or {}, needs)) for sheet in sheets]
+    found = [(s, layout) for s, layout in found if layout and has_all(layout.columns, needs)]
+    found = [(s, layout) for s, layout in found if layout.form != "bare"] or found
+    if not found:
+        raise InputError(f"{url} {_what_is_missing(sheets, needs)}")
+    tables = [_body(url, sheet, layout) for sheet, layout in found]
+    filled = [(sheet.name, t) for (sheet, _), t in zip(found, tables, strict=True) if t.lines]
+    if len(filled) > 1:
+        raise InputError(
+            f"{url} has a table on sheet {filled[0][0]!r} and on sheet {filled[1][0]!r}. Keep one."
+        )
+    return filled[0][1] if filled else tables[0]
+
+
+def _what_is_missing(sheets: list[Sheet], needs: Needs) -> str:
+    first = next((line.strip() for sheet in sheets for line in sheet.head if line.strip()), "")
+    if not first:
+        return "is empty."
+    if first.startswith(("<", "{")):
+        return f"is {'XML or HTML' if first[0] == '<' else 'JSON'}, not a table."
+    choices = ", or ".join(" and ".join(group) for group in needs)
+    return (
+        f"has no row of column names with {choices}; it starts {first[:60]!r}. "
+        "Rename its columns, or give their names under [columns] in the config."
+    )
+
+
+def _body(url: str, sheet: Sheet, layout: Layout) -> Table:
+    places = {name: place for name, (place, _) in layout.columns.items()}
+    units = {name: unit for name, (_, unit) in layout.columns.items()}
+    headings = {name: layout.headings[p] for name, p in places.items() if p < len(layout.headings)}
+    as_header = [heading.casefold() for heading in headings.values()]
+    numeric = [n for n, name in enumerate(places) if name not in _TEXT_COLUMNS]
+    body, commented = [], []
+    for line, raw in sheet.splittings[layout.separator]():
+        if line < layout.first_line:
             continue
-        if cells[0].casefold().rstrip(":") in _SUMMARY_WORDS:
-            continue
-        bare = [cell.strip("()[]").casefold() for cell in cells] + [""] * len(header)
-        if not body and set(bare) <= _UNIT_WORDS:
-            units = {name: bare[index] or unit for name, (index, unit) in columns.items()}
-            continue
-        if any(cells[len(header) :]):
+        if layout.separator == SPACES and "photo" in places:
+            raw = with_whole_name(raw, places["photo"])
+        cells = [clean(raw[place]) if place < len(raw) else "" for place in places.values()]
+        first = next(filter(None, map(clean, raw)), "")
+        if first.startswith("#"):
+            commented.append((line, cells))
+        elif not body and {_unit(cell) for cell in cells} <= _UNIT_WORDS:
+            units = {n: _unit(c).strip("-") or units[n] for n, c in zip(places, cells, strict=True)}
+        elif not (
+            _is_remark(first, raw, layout)
+            or (first[:1] > "9" and [cell.casefold() for cell in cells] == as_header)
+        ):
+            if len(raw) != len(layout.headings) and layout.headings:
+                _check_width(url, line, raw, layout)
+            body.append((line, cells))
+    if not body:  # then # is part of the names, as in #12
+        body = [row for row in commented if any(is_number(row[1][n]) for n in numeric)]
+    columns = {name: [row[n] for _, row in body] for n, name in enumerate(places)}
+    if layout.form == "geo":  # all after x and y is optional
+        columns = {name: cells for name, cells in columns.items() if any(cells)}
+    mark = decimal_mark([row[n] for _, row in body for n in numeric])
+    lines = [line for line, _ in body]
+    return Table(url, lines, columns, units, mark, layout.form, headings, named_crs(sheet))
+
+
+def _unit(cell: str) -> str:
+    return cell.strip("()[]").casefold()
+
+
+def _is_remark(first: str, raw: list[str], layout: Layout) -> bool:
+    """A total, a rule drawn with dashes, or a sentence under the table."""
+    if first.casefold().rstrip(":") in _SUMMARY_WORDS or all(map(_RULE.fullmatch, raw)):
+        return True
+    if layout.separator == SPACES:
+        return first[:1] > "9" and sum(map(is_number, raw)) < 2 and raw[0].endswith(":")
+    is_prose = " " in first or ":" in first
+    return is_prose and sum(map(bool, raw)) == 1 and not re.search(r"\d[.,]\d{3}", first)
+
+
+def _check_width(url: str, line: int, raw: list[str], layout: Layout) -> None:
+    """A value too many or too few would put all that follow under the wrong names."""
+    count = len(layout.headings)
+    if len(raw) < count and layout.separator == SPACES:
+        raise InputError(
+            f"{url}, line {line}: fewer values than column names. With spaces between values, "
+            "none can be left empty and no name can hold a space."
+        )
+    if "".join(raw[count:]).strip():
+        last = clean(raw[count - 1])
+        last_is_read = any(place == count - 1 for place, _ in layout.columns.values())
+        if last_is_read or not last or is_number(last) or "." not in "".join(raw[: count - 1]):
             raise InputError(
                 f"{url}, line {line}: more values than column names. "
-                "Is a comma used both between values and inside a number?"
+                "Is the same mark used both between values and inside one?"
             )
-        body.append((line, cells + [""] * (len(header) - len(cells))))
-    cells = {name: [row[index] for _, row in body] for name, (index, _) in columns.items()}
-    numeric = (cell for name in cells if name not in _TEXT_COLUMNS for cell in cells[name])
-    return Table(url, [line for line, _ in body], cells, units, decimal_mark(numeric))
-
-
-def _columns(url: str, headings: list[str]) -> dict[str, tuple[int, str]]:
-    found: dict[str, tuple[int, int, str]] = {}
-    for index, heading in enumerate(headings):
-        if known := recognise(heading):
-            column, rank, unit = known
-            if column in found and found[column][0] == rank and column not in _TEXT_COLUMNS:
-                if len(found) > 1:
-                    raise InputError(f"{url} has two columns named {heading!r}. Remove one.")
-            elif column not in found or rank < found[column][0]:
-                found[column] = rank, index, unit
-    return {column: (index, unit) for column, (_, index, unit) in found.items()}
-
-
-def _read_limited(url: str) -> bytes:
-    if storage.size_bytes(url) > MAX_TABLE_BYTES:
-        raise InputError(
-            f"{url} is larger than the limit of {MAX_TABLE_BYTES >> 20} MB for a table."
-        )
-    return storage.read_bytes(url)
-
-
-def _clean(cell: object) -> str:
-    return "" if cell is None else unicodedata.normalize("NFKC", str(cell)).strip().lstrip("'")
-
-
-def _text_rows(url: str) -> list[Iterator[_Row]]:
-    """The file split at each separator in use."""
-    lines = read_text(url).replace("，", ",").splitlines()
-
-    def split(separator: str) -> Iterator[_Row]:
-        source = (" ".join(line.split()) for line in lines) if separator == " " else lines
-        reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
-        return ((reader.line_num, [_clean(cell) for cell in cells]) for cells in reader)
-
-    return [split(separator) for separator in ",;\t| "]
-
-
-def _sheet_rows(url: str) -> Iterator[_Row]:
-    import openpyxl  # slow to import, and most tables are text
-
-    try:
-        book = openpyxl.load_workbook(
-            io.BytesIO(_read_limited(url)), read_only=True, data_only=True
-        )
-    except (BadZipFile, KeyError, OSError) as error:
-        raise InputError(f"{url} is not an xlsx workbook.") from error
-    rows = book.worksheets[0].iter_rows(values_only=True)
-    return ((line, [_clean(cell) for cell in cells]) for line, cells in enumerate(rows, 1))

@@ -95,7 +95,7 @@ def test_pos_rows_join_by_number_and_not_by_order(tmp_path):
     assert (first.pose.lat, second.pose.height_m, second.pose.above_ground_m) == (32.001, 172, 30)
     angles_deg = np.array([second.pose.yaw_deg, second.pose.pitch_deg, second.pose.roll_deg])
     assert from_gimbal(angles_deg) == pytest.approx(from_aircraft(np.array([47, -7, -6])))
-    assert "no row in the POS table" in fourth.reason and "line 2" in flight.notes[0]
+    assert "no row in pos.csv" in fourth.reason and "line 2" in flight.notes[0]
 
 
 def test_a_pos_row_that_fits_two_photos_is_settled_by_position_or_refused(tmp_path):

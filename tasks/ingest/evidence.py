@@ -1,0 +1,92 @@
+"""What each source says of one photo, and how that becomes its one pose."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...schemas.errors import PhotoError
+from ...schemas.frames import Gnss, Mount, Pose
+from ..geometry import attitude
+
+_FIX_RANK = {"single": 0, "float": 1, "table": 2, "fixed": 2}
+
+
+class Position(NamedTuple):
+    lon: float
+    lat: float
+    height_m: float | None
+    source: str
+    gnss: Gnss
+
+
+class Angles(NamedTuple):
+    yaw_deg: float
+    pitch_deg: float
+    roll_deg: float
+    mount: Mount
+    nadir_at_zero: bool = False  # an airframe's convention, not yet a gimbal's
+
+    def as_gimbal(self) -> "Angles":
+        if not self.nadir_at_zero:
+            return self
+        gimbal_deg = attitude.to_gimbal(attitude.from_aircraft(np.array(self[:3])))
+        return Angles(*gimbal_deg.tolist(), self.mount)  # pyright: ignore[reportCallIssue]
+
+
+class Evidence(NamedTuple):
+    position: Position | None = None
+    angles: Angles | None = None
+    heading_deg: float | None = None  # of the aircraft: a first guess where there are no angles
+    above_ground_m: float | None = None
+    range_m: float | None = None
+    above_takeoff_m: float | None = None
+
+
+def gnss_of_flag(flag: float) -> Gnss | None:
+    """DJI's and Autel's codes."""
+    return {0: "single", 16: "single", 50: "fixed"}.get(flag, "float" if 32 <= flag < 50 else None)  # pyright: ignore[reportReturnType, reportCallIssue, reportArgumentType]
+
+
+def gnss_of_accuracy(sigma_m: float) -> Gnss | None:
+    if not sigma_m > 0:
+        return None
+    return "fixed" if sigma_m <= 0.08 else "float" if sigma_m <= 0.5 else "single"
+
+
+def better_fix(evidence: Evidence, than: Evidence) -> bool:
+    ours, theirs = (_FIX_RANK[e.position.gnss] if e.position else -1 for e in (evidence, than))
+    return ours > theirs
+
+
+def pose_from(ranked: Sequence[Evidence]) -> Pose:
+    """Each part comes from the first source that has it."""
+    position, angles, heading_deg, above_m, range_m, above_takeoff_m = (
+        next((part for part in parts if part is not None), None)
+        for parts in zip(*ranked, strict=True)
+    )
+    if position is None:
+        raise PhotoError("no usable position in its tags")
+    heights_m = (e.position.height_m for e in ranked if e.position)
+    if (height_m := next((h for h in heights_m if h is not None), None)) is None:
+        raise PhotoError("no altitude in its tags")
+    # With no angles it is a first guess only, and is rejected unless tie points bear it out.
+    angles = angles.as_gimbal() if angles else Angles(heading_deg or 0.0, -90.0, 0.0, "unknown")
+    # A flatter beam may have met a wall, which says nothing of the ground.
+    if not above_m and range_m and angles.mount != "unknown" and -135 <= angles.pitch_deg <= -45:
+        above_m = range_m * math.sin(math.radians(-angles.pitch_deg))
+    return Pose(
+        position.lon,
+        position.lat,
+        height_m,
+        angles.yaw_deg,
+        angles.pitch_deg,
+        angles.roll_deg,
+        position.source,
+        position.gnss,
+        angles.mount,
+        above_m,
+        range_m,
+        above_takeoff_m,
+    )

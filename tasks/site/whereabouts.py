@@ -1,0 +1,23 @@
+"""Roughly where the site is, for settling a table before any photo has a position."""
+
+import numpy as np
+import shapely
+
+from ...schemas.arrays import Array
+from ...schemas.settings import Settings
+from ..geometry.datum import stated_crs, to_lonlat
+from .dsm import dsm_extent
+from .vectors import read_vectors
+
+
+def site_files_lonlat(settings: Settings) -> Array:
+    """Points on the first site file that is given; none if there is none."""
+    pose_crs = stated_crs(settings.pose_crs)
+    if settings.dsm:
+        crs, points = dsm_extent(settings.dsm)
+        transformer = to_lonlat(crs, pose_crs, f"The DSM {settings.dsm}")
+        return np.column_stack(transformer.transform(*points.T.tolist()))
+    if url := settings.area or settings.wall or settings.centerline:
+        shapes = np.asarray(read_vectors(url, pose_crs)["geometry"])
+        return shapely.get_coordinates(shapely.segmentize(shapes, 0.05))
+    return np.empty((0, 2))
