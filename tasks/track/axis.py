@@ -1,6 +1,7 @@
 """A centreline, as what divides the banks into reaches."""
 
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -24,10 +25,10 @@ class Axis:
         first_xy, last_xy = points_xy[[0, -1]] + _BEYOND_M * outward / norms(outward)[:, None]
         self._points_xy = np.vstack([first_xy, points_xy, last_xy])
         self._chainage_m = np.r_[chainage_m[0] - _BEYOND_M, chainage_m, chainage_m[-1] + _BEYOND_M]
-        steps_m = np.arange(*self._chainage_m[[0, -1]], _STEP_M)
+        steps_m = np.arange(*self.ends_m, _STEP_M)
         dense_m = np.unique(np.r_[self._chainage_m, steps_m].round(3))
         self._points_xy, self._chainage_m = self._at(dense_m), dense_m
-        self._tree = KDTree(self._points_xy)
+        self._tree = KDTree(self._points_xy[1:-1])
         lonlat = grid.to_lonlat(self._points_xy)
         self.box = np.r_[lonlat.min(axis=0) - 0.01, lonlat.max(axis=0) + 0.01]
 
@@ -35,7 +36,7 @@ class Axis:
         """Rows of chainage and offset, right positive."""
         points_xy = self._grid.to_xy(lonlat)
         nearest = self._tree.query(points_xy)[1]
-        segments = np.clip([nearest - 1, nearest], 0, len(self._points_xy) - 2)
+        segments = np.array([nearest, np.add(nearest, 1)])
         steps = self._points_xy[segments + 1] - self._points_xy[segments]
         to_point = points_xy - self._points_xy[segments]
         share = np.clip(dots(to_point, steps) / (dots(steps, steps) + 1e-12), 0, 1)
@@ -64,10 +65,11 @@ class Axis:
     def _cuts(self, first: float, last: float, half_width_m: float) -> BaseGeometry:
         marks_m = REACH_M * np.arange(first, last + 1)
         low, high = np.searchsorted(self._chainage_m, marks_m[[0, -1]])
+        bends_m = np.union1d(self._chainage_m[low:high], np.arange(*marks_m[[0, -1]], _STEP_M))
         along = self._at(marks_m + 0.5) - self._at(marks_m - 0.5)
         across = half_width_m * along[:, ::-1] * (1, -1) / (norms(along)[:, None] + 1e-12)
         crossings = self._at(marks_m)[:, None] + across[:, None] * [[-1], [1]]
-        lines = [self._points_xy[max(low - 2, 0) : high + 2], *crossings]
+        lines = [self._at(np.r_[marks_m[0] - _STEP_M, bends_m, marks_m[-1] + _STEP_M]), *crossings]
         return self._grid.shape_to_lonlat(shapely.MultiLineString(lines))
 
     def _at(self, chainage_m: Array) -> Array:
@@ -89,7 +91,7 @@ def axis_from_cracks(name: str, lonlat: Array, places_m: Array) -> Axis | None:
     ground, canal = grid.to_xy(lonlat[order]) @ (1, 1j), places_m @ (1, -1j)
     bounds = np.flatnonzero(np.diff(places_m[:, 0] // 25, prepend=np.nan, append=np.nan))
     feet, turns, chainage_m = [], [], []
-    for start, stop in zip(bounds[:-1], bounds[1:], strict=True):  # noqa: RUF007
+    for start, stop in pairwise(bounds):
         near = slice(max(start - 1, 0), stop + 1)
         turn = np.vdot(canal[near] - canal[near].mean(), ground[near] - ground[near].mean())
         if abs(turn) > 0.1:

@@ -105,7 +105,7 @@ def _reaches(
 
 
 def _url(store: Store, layer: Layer) -> str:
-    return storage.join(store.url, layer.name, f"{layer.name}.parquet")
+    return store.path(layer.name, f"{layer.name}.parquet")
 
 
 def _stored_notes(store: Store, layer: Layer, sources: Sources) -> dict[str, str] | None:

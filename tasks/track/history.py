@@ -6,12 +6,9 @@ from hashlib import sha256
 
 import numpy as np
 import pyarrow as pa
-from pydantic import ValidationError
 
-from ...infra import storage
 from ...infra.geoparquet import with_columns
-from ...infra.store import Store
-from ...schemas.errors import InputError
+from ...infra.store import Store, read_record
 from ...schemas.inventory import INVENTORY, SIGHTING, TrackSettings
 from ...schemas.results import Pointer
 from ..verdicts.log import log_files, read_log
@@ -37,12 +34,7 @@ class Sources:
 
     @classmethod
     def of(cls, store: Store) -> "Sources":
-        settings = TrackSettings()
-        if storage.exists(url := settings_url(store)):
-            try:
-                settings = TrackSettings.model_validate_json(storage.read_bytes(url))
-            except ValidationError as error:
-                raise InputError(f"{url} is damaged. Run track with --survey-days.") from error
+        settings = read_record(settings_url(store), TrackSettings) or TrackSettings()
         return cls(store.pointers(), log_files(store), settings)
 
     @property
@@ -53,7 +45,7 @@ class Sources:
 
 
 def settings_url(store: Store) -> str:
-    return storage.join(store.url, "track", "settings.json")
+    return store.path("track", "settings.json")
 
 
 class History:

@@ -63,10 +63,10 @@ def reach_rows(
         ]
         tallies = _tally(cracks.iloc[np.concatenate(own)], division)
         areas = dict(_areas(division, survey_days))
+        latest = max(division.flights, key=lambda flown: flown.at)
+        blank = _EMPTY | _named(latest)  # for a crack just beyond the area
         for key in sorted({*tallies, *areas}):
-            rows.append(
-                _EMPTY | division.describe(*key) | tallies.get(key, {}) | areas.get(key, {})
-            )
+            rows.append(blank | division.describe(*key) | tallies.get(key, {}) | areas.get(key, {}))
     return rows, notes
 
 
@@ -74,6 +74,10 @@ _EMPTY: Row = dict.fromkeys(
     ("cracks", *_HAZARDS, "new", "grown", "not_found", "crack_length_m", "area_m2", "inspected_m2"),
     0,
 )
+
+
+def _named(flown: Flown) -> Row:
+    return {"flight": flown.name, "run_id": flown.pointer.run_id, "last_flown": flown.at.item()}
 
 
 def _stretch(alignment: str, number: int) -> Row:
@@ -175,10 +179,7 @@ def _areas(division: _Division, survey_days: float) -> Iterator[tuple[tuple[int,
             continue
         latest, area = looks[0][0], shapely.union_all([own.area for _, own in looks])
         inspected = _still_inspected(looks, survey_days).area
-        row = {
-            "flight": latest.name,
-            "run_id": latest.pointer.run_id,
-            "last_flown": latest.at.item(),
+        row = _named(latest) | {
             "area_m2": area.area * unit_m2,
             "inspected_m2": min(inspected, area.area) * unit_m2,
             "share_inspected": min(1.0, round(inspected / area.area, 6)),

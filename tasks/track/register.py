@@ -28,7 +28,7 @@ class Register:
 
 
 def _url(store: Store) -> str:
-    return storage.join(store.url, "track", "ids.parquet")
+    return store.path("track", "ids.parquet")
 
 
 def read_register(store: Store) -> Register:

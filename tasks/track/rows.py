@@ -15,7 +15,7 @@ from ..hazard.rules import classify
 from .groups import greatest, leaders, means, sums
 from .history import History
 from .lines import shapes_of
-from .sightings import in_threads
+from .sightings import each_flight
 
 _AVERAGED = ("lon", "lat", "height_m", "chainage_m", "offset_m", "station_m", "confidence")
 _WIDTHS = ("width_mm", "width_sigma_mm")
@@ -35,7 +35,7 @@ def inventory_tables(history: History) -> Iterator[pa.Table]:
         )
         return _with_history(history, flight, cracks, tracks, np.ones(len(tracks), bool))
 
-    return in_threads(rows, flights[order].tolist())
+    return each_flight(rows, flights[order].tolist())
 
 
 def flight_table(history: History, flight: int) -> pa.Table:

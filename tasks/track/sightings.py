@@ -58,7 +58,7 @@ def to_days(times: Array | np.datetime64) -> Array:
     return np.asarray((times - _EPOCH) / _DAY)
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def each_flight(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Many flights wait on storage and few may each be huge, so threads go by their number."""
     threads = min(16, 2 + len(items) // 32)
     with ThreadPoolExecutor(threads) as pool:
@@ -71,7 +71,7 @@ class Sightings:
 
     def __init__(self, store: Store, pointers: Sequence[Pointer]) -> None:
         read = sorted(
-            in_threads(lambda pointer: _read(store, pointer), pointers),
+            each_flight(lambda pointer: _read(store, pointer), pointers),
             key=lambda parts: (parts[0].at, parts[0].name),
         )
         self.flights = [flown for flown, _, _ in read]

@@ -1,14 +1,13 @@
 """The verdicts in a store. Files are only ever added, so reviewers cannot overwrite each other."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...infra import storage
-from ...infra.store import Store
+from ...infra.store import Store, in_threads
 from ...schemas.errors import InputError
 from ...schemas.verdicts import PICTURE_COLUMNS, VERDICT_LOG
 
@@ -16,15 +15,12 @@ WORD_COLUMNS = tuple(name for name in VERDICT_LOG.names if name not in PICTURE_C
 
 
 def log_files(store: Store) -> list[str]:
-    if not storage.exists(folder := storage.join(store.url, "verdicts")):
-        return []
-    names = (file.path for file in storage.list_files(folder))
-    return [name for name in names if name.endswith(".parquet") and not name.startswith(".")]
+    return [file.path for file in store.files("verdicts") if file.path.endswith(".parquet")]
 
 
 def read_log(store: Store, files: Sequence[str], columns: Sequence[str] = WORD_COLUMNS) -> pa.Table:
     def read(name: str) -> pa.Table:
-        url = storage.join(store.url, "verdicts", name)
+        url = store.path("verdicts", name)
         try:  # by ranges, since the pictures are most of a file and seldom wanted
             file = pq.ParquetFile(storage.open_header(url, storage.size_bytes(url)))
             return file.read(list(columns), use_threads=False).cast(empty.schema)
@@ -35,8 +31,7 @@ def read_log(store: Store, files: Sequence[str], columns: Sequence[str] = WORD_C
             ) from error
 
     empty = VERDICT_LOG.empty_table().select(list(columns))
-    with ThreadPoolExecutor(16) as pool:
-        return pa.concat_tables([empty, *pool.map(read, files)])
+    return pa.concat_tables([empty, *in_threads(read, files)])
 
 
 def add_to_log(store: Store, rows: list[dict]) -> None:
@@ -44,4 +39,4 @@ def add_to_log(store: Store, rows: list[dict]) -> None:
     pq.write_table(pa.Table.from_pylist(rows, VERDICT_LOG), sink, compression="zstd")
     data = sink.getvalue().to_pybytes()
     name = f"{sha256(data).hexdigest()[:16]}.parquet"
-    storage.write_bytes(storage.join(store.url, "verdicts", name), data)
+    storage.write_bytes(store.path("verdicts", name), data)

@@ -1,0 +1,94 @@
+"""The tables of docs/history.md: how often `change` is right, and what a million sightings cost."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+
+from canalscan import flows
+from canalscan.infra.store import Store
+from canalscan.tasks.render.spec import FlightSpec
+from canalscan.tasks.track.current import bring_up_to_date
+
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+from resurvey import beside_fates, render_twice
+from stores import Site, scattered
+
+SITE = FlightSpec(width_px=3000, height_px=2000, photos_per_strip=7, cracks=40)
+SECOND_FLIGHTS = {
+    "The same camera, with RTK": (601, {}),
+    "No RTK, camera fixed to the airframe": (602, {"rtk": False, "mount": "rigid"}),
+    "6.5 mm pixels instead of 4.7": (603, {"gsd_mm": 6.5, "width_px": 2400, "height_px": 1600}),
+}
+LAYOUTS = {"wide": (250, 4), "deep": (10, 100), "large": (5, 2), "once": (1000, 1)}  # sites, years
+VERTICES = 48  # as in a published line of this length
+# In a process of its own, so that the peak is track's alone. It includes starting Prefect.
+_TRACK = (
+    "import resource, sys; from canalscan import flows; summary = flows.track(sys.argv[1]); "
+    "used = resource.getrusage(resource.RUSAGE_SELF); "
+    "print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1e6, summary.cracks)"
+)
+
+
+def change(folder: Path) -> None:
+    print("| Second flight | Right, in order | Right, later one first |\n|---|---|---|")
+    for name, (seed, changes) in SECOND_FLIGHTS.items():
+        spec, scores = replace(SITE, seed=seed), []
+        flights = render_twice(spec, folder / str(seed), **changes)
+        for order in ((0, 1), (1, 0)):
+            store = str(folder / f"{seed}-{order[0]}")
+            for n in order:
+                flows.run(flights[n].photos, store, f"year-{n}", flights[n].settings)
+                flows.track(store)
+            right = beside_fates(spec, gpd.read_parquet(f"{store}/inventory"))["right"]
+            scores.append(f"{right.sum()} of {len(right)}")
+        print("|", " | ".join((name, *scores)), "|", flush=True)
+
+
+def fill(folder: Path, sightings: int, sites: int, years: int) -> Site:
+    """A crack every 20 m2. Each flight is off by a metre or so, and misses one crack in twenty."""
+    rng, count = np.random.default_rng(0), sightings // (sites * years)
+    site = Site(folder / "store").with_centerline(folder / "line.geojson", last_m=sites * count)
+    for number in range(sites):
+        area = (number * count, 2, (number + 1) * count, 22)
+        lines = scattered(rng, count + count // 19, area, VERTICES)
+        for year in range(years):
+            seen = lines[rng.permutation(len(lines))[:count]] + rng.normal(0, 0.02, (count, 1, 2))
+            off = {"shift_m": rng.normal(0, 0.7, 3), "sigma_m": 0.7}
+            site.fly(f"{number}-{year}", 365 * year, seen, area=area, **off)
+    return site
+
+
+def scale(folder: Path, sightings: int, layouts: list[str]) -> None:
+    print("| Sites | Years | Seconds | CPU seconds | GB | Seconds again | Cracks |")
+    print("|---" * 7 + "|")
+    for sites, years in (LAYOUTS[name] for name in layouts):
+        with tempfile.TemporaryDirectory(dir=folder) as own:
+            store = str(fill(Path(own), sightings, sites, years).url)
+            started = time.perf_counter()
+            printed = subprocess.check_output([sys.executable, "-c", _TRACK, store], text=True)
+            cpu_s, peak_gb, cracks = printed.splitlines()[-1].split(maxsplit=2)
+            again = time.perf_counter()
+            assert bring_up_to_date(Store(store)).reused
+            figures = (again - started, float(cpu_s), float(peak_gb), time.perf_counter() - again)
+        cells = (str(sites), str(years), *(f"{figure:.1f}" for figure in figures), cracks)
+        print("|", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=("change", "scale"))
+    parser.add_argument("--sightings", type=int, default=1_000_000)
+    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if arguments.table == "change":
+            change(Path(scratch))
+        else:
+            scale(Path(scratch), arguments.sightings, arguments.layouts)
