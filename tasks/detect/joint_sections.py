@@ -9,10 +9,11 @@ from ...schemas.arrays import Array
 
 WIDEST_JOINT_MM = 200.0
 _REACH_MM, _SEARCH_MM, _FLANK_MM = 190.0, 40.0, 20.0
-_LEAST_WIDTH_PX = 3.0
+_LEAST_WIDTH_PX, _LANE_PX = 3.0, 3.0
 _LEAST_DARKNESS = 0.5
-# The sun's disc blurs a shadow by 9 mm for each metre from what casts it.
-_SOFTEST_EDGE_PX, _SOFTEST_EDGE_MM = 4.5, 20.0
+# The sun's disc blurs a shadow by 9 mm for each metre from what casts it. A gap's edge makes
+# this share of its rise within this distance.
+_EDGE_SHARE, _EDGE_PX, _EDGE_MM = 0.6, 3.0, 10.0
 # Shade is lit by the sky alone. So is a gap's floor, but little light gets there.
 _SHADE_BLUE, _SHADE_DARKNESS = 1.15, 0.78
 _SIDES_BRIGHTNESS, _SIDES_COLOUR, _MOST_SATURATION = 0.7, 0.12, 0.35
@@ -27,22 +28,25 @@ class Sections(NamedTuple):
     is_gap: Array  # dark, sharp-edged, and with like concrete on both sides
 
 
-def cut_sections(rgb: Array, points_px: Array, normals: Array, mm_per_px: float) -> Sections:
+def cut_sections(rgb: Array, points_px: Array, normals: Array, mm_per_px: float, lanes: int = 1) -> Sections:
+    """Each cut is the mean of `lanes` side by side, which calms coarse aggregate."""
     step_px = 1.0 if mm_per_px > 2 else 2.0
     step_mm = step_px * mm_per_px
     middle = int(_REACH_MM / step_mm) + 4
     offsets_px = step_px * np.arange(-middle, middle + 1)
-    colours = _sample(rgb, points_px, normals, offsets_px)
+    sideways = normals[:, ::-1] * [-1, 1] * _LANE_PX
+    samples = (_sample(rgb, points_px + n * sideways, normals, offsets_px) for n in np.arange(lanes) - (lanes - 1) / 2)
+    colours = np.sum(list(samples), axis=0, dtype=np.float32) / lanes
     green, rows, index = (
-        colours[..., 1].astype(np.float32),
+        colours[..., 1],
         np.arange(len(colours)),
         np.arange(len(offsets_px)),
     )
 
     search = int(_SEARCH_MM / step_mm) + 1
     darkest = middle - search + green[:, middle - search : middle + search + 1].argmin(axis=1)
-    outer = middle // 3
-    surface = np.minimum(green[:, :outer].mean(axis=1), green[:, -outer:].mean(axis=1))
+    far = middle // 3
+    surface = np.minimum(green[:, :far].mean(axis=1), green[:, -far:].mean(axis=1))
     light = green > ((surface + green[rows, darkest]) / 2)[:, None]
     start = np.where(light & (index < darkest[:, None]), index, 0).max(axis=1) + 1
     stop = np.where(light & (index > darkest[:, None]), index, index[-1]).min(axis=1)
@@ -67,11 +71,12 @@ def cut_sections(rgb: Array, points_px: Array, normals: Array, mm_per_px: float)
     width_px = step_px * (halves[0] + halves[1])
     shift_px = step_px * (centre - 0.5 - middle + (halves[1] - halves[0]) / 2)
 
-    beside = np.stack([start, stop])[..., None] + np.arange(-2, 2)
-    edges = green[rows[:, None], beside.clip(0, len(index) - 1)]
-    steepest = np.abs(edges[..., 2:] - edges[..., :2]).max(axis=2).sum(axis=0) / 2 / step_px
-    softest_px = max(_SOFTEST_EDGE_PX, _SOFTEST_EDGE_MM / mm_per_px)
-    is_gap = (depths[0] + depths[1] < softest_px * steepest) & _looks_like_gap(left, floor, right)
+    across_px = max(_EDGE_PX, _EDGE_MM / mm_per_px) * np.array([-1, 1]) / 2
+    places_px = shift_px + np.array([-1, 1])[:, None, None] * (width_px / 2 + across_px[:, None])
+    at = (places_px / step_px + middle).clip(0, len(index) - 1) + firsts
+    inner, outer = np.interp(at, np.arange(green.size), green.ravel()).sum(axis=0)
+    sharp = outer - inner > _EDGE_SHARE * (depths[0] + depths[1])
+    is_gap = sharp & _looks_like_gap(left, floor, right)
     is_gap &= (width_px > _LEAST_WIDTH_PX) & (width_px < WIDEST_JOINT_MM / mm_per_px)
     return Sections(shift_px, width_px, is_gap)
 

@@ -26,6 +26,9 @@ _LONGEST_BREAK_MM = 250.0  # a crossing joint, a tuft or a stone
 _GAP_SHARE = 0.6
 # How far a joint's centre may stray from straight, and its width from even, within a stretch.
 _STRAY_PX, _STRAY_SHARE, _UNEVEN_SHARE = 0.3, 0.03, 0.08
+# An open joint's edges spall. Below this width the test stays strict, since a crack that passed
+# for a joint would not be reported.
+_RAGGED_MM, _RAGGED_LEEWAY = 52.0, 2.0
 _RULED_PX, _RULED_MM = 200, 80.0
 _LEAST_VERTICES = 5
 
@@ -78,9 +81,12 @@ def _ridge_lines(
         steps = np.arange(along.min(), along.max() + cell_px, cell_px)
         order = np.argsort(along)
         line = smooth(np.column_stack([np.interp(steps, along[order], v) for v in own[order].T]), 3)
-        reach = ((_END_CELLS, _END_CELLS), (0, 0))
-        lines.append(np.pad(line, reach, "reflect", reflect_type="odd"))
+        lines.append(_extended(line, _END_CELLS))
     return lines
+
+
+def _extended(line: Array, vertices: int) -> Array:
+    return np.pad(line, ((vertices, vertices), (0, 0)), "reflect", reflect_type="odd")
 
 
 def _neat_stretches(
@@ -90,7 +96,7 @@ def _neat_stretches(
     step_px = shortest_px / _CUTS
     guess_px = resample(guess_px, step_px)
     normals = unit_normals(guess_px, 6)
-    cuts = cut_sections(rgb, guess_px, normals, mm_per_px)
+    cuts = cut_sections(rgb, guess_px, normals, mm_per_px, lanes=3)
     centres_px = guess_px + cuts.shift_px[:, None] * normals
     good = cuts.is_gap & (cuts.width_px * mm_per_px > 0.9 * NARROWEST_JOINT_MM)
     for side in (-0.7, 0.7):  # both edges must be in the picture
@@ -106,7 +112,7 @@ def _neat_stretches(
         measured = np.column_stack([centres_px, cuts.width_px])[own]
         values = np.column_stack([np.interp(steps, own, v) for v in measured.T])
         width_px = ndimage.median_filter(values[:, 2], 5, mode="mirror")
-        for run in runs(_neat(values, good[steps])):
+        for run in runs(_neat(values, good[steps], _RAGGED_MM / mm_per_px)):
             line_px = smooth(values[run, :2], 1.5)
             if np.median(width_px[run]) * mm_per_px > NARROWEST_JOINT_MM:
                 dense = resample(line_px, VERTEX_PX, np.column_stack([line_px, width_px[run]]))
@@ -114,7 +120,7 @@ def _neat_stretches(
                 yield Trace(0, dense[:, :2], dense[:, 2], np.ones(len(dense), np.float32), True)
 
 
-def _neat(values: Array, good: Array) -> Array:
+def _neat(values: Array, good: Array, ragged_px: float = np.inf) -> Array:
     """Whether each vertex lies in some straight, even window of the shortest length. Windows are
     judged alone, so a lens or a bend in the bank may curve the whole."""
     if len(values) < _CUTS:
@@ -128,7 +134,9 @@ def _neat(values: Array, good: Array) -> Array:
     series -= (series @ ramp / (ramp @ ramp))[..., None] * ramp
     stray_px, uneven_px = np.sort(np.abs(series), axis=2)[..., 2 * _CUTS // 3]  # chips are allowed
     width_px = windows[:, 2].mean(axis=1)
-    neat = (stray_px < _STRAY_PX + _STRAY_SHARE * width_px) & (uneven_px < _UNEVEN_SHARE * width_px)
+    leeway_px = width_px * np.where(width_px > ragged_px, _RAGGED_LEEWAY, 1)
+    neat = stray_px < _STRAY_PX + _STRAY_SHARE * leeway_px
+    neat &= uneven_px < _UNEVEN_SHARE * leeway_px
     neat &= np.convolve(good, np.ones(_CUTS), "valid") >= _GAP_SHARE * _CUTS
     return np.convolve(neat, np.ones(_CUTS)) > 0
 
@@ -148,8 +156,11 @@ def off_joints(cracks: Sequence[Trace], joints: Sequence[Trace]) -> list[Trace]:
     """Cracks, less what the network marked along a joint. One that only crosses it stays whole."""
     if not joints:
         return list(cracks)
-    tree = KDTree(np.concatenate([joint.line_px for joint in joints]))
-    widths_px = np.concatenate([joint.width_px for joint in joints])
+    # A joint's line stops short of the frame, where one of its edges leaves the picture.
+    beyond = [round(2 * float(joint.width_px.mean()) / VERTEX_PX) + 1 for joint in joints]
+    pairs = list(zip(joints, beyond, strict=True))
+    tree = KDTree(np.concatenate([_extended(joint.line_px, n) for joint, n in pairs]))
+    widths_px = np.concatenate([np.pad(joint.width_px, n, "edge") for joint, n in pairs])
     kept = []
     for crack in cracks:
         apart_px, nearest = map(np.asarray, tree.query(crack.line_px))

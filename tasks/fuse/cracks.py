@@ -1,6 +1,7 @@
 """Pieces from every window and view, as cracks: each once, placed, with its uncertainty."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..locate.pieces import Piece
 from ..survey import Survey
 from .grouping import group_pieces
 from .merge import merge_pieces
+from .stretches import even_stretches
 
 _MIN_LENGTH_PX = 36  # shorter than this, a pit or a blade of grass looks the same
 _SAMPLE_PX = 10
@@ -63,7 +65,7 @@ def fuse_cracks(survey: Survey, pieces: list[Piece]) -> list[Crack]:
     area, paper = area_to_inspect(survey), survey.settings.method == "paper"
     shapely.prepare(area)
     found = []
-    for group in group_pieces(pieces):
+    for group in _groups(pieces):
         group = _one_photo(group) if paper else group
         branches = merge_pieces(group)
         shortest_m = max(
@@ -82,6 +84,11 @@ def fuse_cracks(survey: Survey, pieces: list[Piece]) -> list[Crack]:
         )
         for (group, branches), confidence in zip(found, _confidences(survey, found), strict=True)
     ]
+
+
+def _groups(pieces: list[Piece]) -> Iterator[list[Piece]]:
+    for group in group_pieces(pieces):
+        yield from even_stretches(group) if group[0].trace.joint else [group]
 
 
 def mean_probability(pieces: list[Piece]) -> float:

@@ -10,7 +10,7 @@ from ..locate.pieces import Piece
 
 # A crack fades, or passes under a joint or a tuft, for this far. A joint may be choked with silt.
 _GAP_PX, _LEAST_GAP_M, _JOINT_GAP_M = 70, 0.15, 0.6
-_PARALLEL = np.cos(np.radians(20))
+PARALLEL = np.cos(np.radians(20))
 _SAME_PHOTO_PX = 8
 _FACING = np.cos(np.radians(42))
 _END_VERTICES = 14
@@ -57,7 +57,7 @@ def group_pieces(pieces: list[Piece]) -> list[list[Piece]]:
     # A joint is one with nothing that crosses it, or a grid of them would be a single row.
     chords = tips[:, 1, 0] - tips[:, 0, 0]
     chords /= np.linalg.norm(chords, axis=1, keepdims=True) + 1e-12
-    parallel = np.abs(np.sum(chords[a] * chords[b], axis=1)) > _PARALLEL
+    parallel = np.abs(np.sum(chords[a] * chords[b], axis=1)) > PARALLEL
     joints = tolerances.joints
     linked &= (joints[a] == joints[b]) & (parallel | ~joints[a])
 

@@ -8,7 +8,6 @@ from ..fuse.cracks import Crack
 from ..locate.pieces import Piece
 from ..site.centerline import Centerline
 from .danger import Gap, assess
-from .open_joints import open_stretches
 from .place import Place, place_crack
 from .rules import classify_one
 from .widths import measure_widths
@@ -49,11 +48,11 @@ def _gaps(pieces: list[Piece]) -> list[Gap]:
 def grade_cracks(
     cracks: Iterable[Crack], settings: HazardSettings, centerline: Centerline | None
 ) -> list[tuple[Crack, Grade]]:
-    """Of a joint, only the stretches past its limit are kept."""
+    """Joints within their limit are left out."""
     return [
-        (part, grade_crack(part, settings, centerline))
+        (crack, grade_crack(crack, settings, centerline))
         for crack in cracks
-        for part in (open_stretches(crack, settings.joint_limit_mm) if crack.joint else [crack])
+        if not crack.joint or mean_width_mm(crack.pieces) > settings.joint_limit_mm
     ]
 
 
