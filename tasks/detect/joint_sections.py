@@ -28,14 +28,19 @@ class Sections(NamedTuple):
     is_gap: Array  # dark, sharp-edged, and with like concrete on both sides
 
 
-def cut_sections(rgb: Array, points_px: Array, normals: Array, mm_per_px: float, lanes: int = 1) -> Sections:
+def cut_sections(
+    rgb: Array, points_px: Array, normals: Array, mm_per_px: float, lanes: int = 1
+) -> Sections:
     """Each cut is the mean of `lanes` side by side, which calms coarse aggregate."""
     step_px = 1.0 if mm_per_px > 2 else 2.0
     step_mm = step_px * mm_per_px
     middle = int(_REACH_MM / step_mm) + 4
     offsets_px = step_px * np.arange(-middle, middle + 1)
     sideways = normals[:, ::-1] * [-1, 1] * _LANE_PX
-    samples = (_sample(rgb, points_px + n * sideways, normals, offsets_px) for n in np.arange(lanes) - (lanes - 1) / 2)
+    samples = (
+        _sample(rgb, points_px + n * sideways, normals, offsets_px)
+        for n in np.arange(lanes) - (lanes - 1) / 2
+    )
     colours = np.sum(list(samples), axis=0, dtype=np.float32) / lanes
     green, rows, index = (
         colours[..., 1],

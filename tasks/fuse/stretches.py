@@ -18,7 +18,9 @@ def even_stretches(joint: list[Piece]) -> list[list[Piece]]:
     axis = _axis(joint)
     bins = [np.floor(piece.line_xyz @ axis / _BIN_M) for piece in joint]
     places, owners = np.unique(np.concatenate(bins), return_inverse=True)
-    widths_mm = np.bincount(owners, np.concatenate([p.width_mm for p in joint])) / np.bincount(owners)
+    widths_mm = np.bincount(owners, np.concatenate([p.width_mm for p in joint])) / np.bincount(
+        owners
+    )
     starts = places[_segment_starts(np.log(widths_mm))]
     stretches: list[list[Piece]] = [[] for _ in starts]
     for piece, own in zip(joint, bins, strict=True):

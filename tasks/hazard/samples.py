@@ -1,18 +1,14 @@
 """A user's graded samples, from a table."""
 
-import csv
-import io
 from dataclasses import dataclass
-from zipfile import BadZipFile
+from itertools import islice
 
 import numpy as np
-import pandas as pd
 
-from ...infra import storage
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
 from ..tables.numbers import decimal_mark, parse_number
-from ..tables.reader import MAX_TABLE_BYTES, read_text
+from ..tables.sheets import HEAD_ROWS, clean, read_sheets
 
 _FIGURES = ("gap_mm", "residual_mm", "ripple_mm")
 _VERDICTS = dict.fromkeys(("safe", "low", "moderate"), False)
@@ -27,14 +23,7 @@ class Samples:
 
 def read_samples(url: str) -> Samples:
     """Rows with no grade are passed over, so a whole list of cracks may be graded in part."""
-    table = _cells(url).rename(columns=lambda name: str(name).strip().casefold())
-    if any(list(table.columns).count(name) != 1 for name in (*_FIGURES, "grade")):
-        raise InputError(
-            f"{url} needs one column each named {', '.join(_FIGURES)} and grade. "
-            "`detect --scale` writes the first three; grade is yours."
-        )
-    table = table[[*_FIGURES, "grade"]].fillna("").map(lambda cell: cell.strip().casefold())
-    rows = {int(n) + 2: cells for n, *cells in table.itertuples() if cells[-1]}
+    rows = _graded_rows(url)
     mark = decimal_mark(cell for cells in rows.values() for cell in cells)
 
     def number(line: int, name: str, cell: str) -> float:
@@ -61,13 +50,17 @@ def read_samples(url: str) -> Samples:
     return Samples(np.reshape(figures_mm, (-1, 3)), np.array(grades))
 
 
-def _cells(url: str) -> pd.DataFrame:
-    if storage.size_bytes(url) > MAX_TABLE_BYTES:
-        raise InputError(f"{url} is larger than the limit of {MAX_TABLE_BYTES >> 20} MB.")
-    try:
-        if url.lower().endswith(".xlsx"):
-            return pd.read_excel(io.BytesIO(storage.read_bytes(url)), dtype=str, engine="openpyxl")
-        text = io.StringIO(read_text(url))
-        return pd.read_csv(text, sep=None, engine="python", dtype=str, skip_blank_lines=False)
-    except (ValueError, KeyError, BadZipFile, csv.Error) as error:
-        raise InputError(f"{url} is not a CSV or xlsx table: {error}") from error
+def _graded_rows(url: str) -> dict[int, list[str]]:
+    """D, R, H and grade, by line number."""
+    names = (*_FIGURES, "grade")
+    for split in (split for sheet in read_sheets(url) for split in sheet.splittings.values()):
+        rows = ((line, [clean(cell).casefold() for cell in cells]) for line, cells in split())
+        for _, header in islice(rows, HEAD_ROWS):
+            if all(header.count(name) == 1 for name in names):
+                places, padding = [header.index(name) for name in names], [""] * len(header)
+                picked = {line: [(cells + padding)[n] for n in places] for line, cells in rows}
+                return {line: cells for line, cells in picked.items() if cells[-1]}
+    raise InputError(
+        f"{url} needs one column each named {', '.join(_FIGURES)} and grade. "
+        "`detect --scale` writes the first three; grade is yours."
+    )
