@@ -53,9 +53,11 @@ def side_by_side(
     if min(at_once, len(items)) <= 1:
         yield from map(function, items)
         return
-    context = copy_context()
-    with ThreadPoolExecutor(at_once) as pool:
+    context, pool = copy_context(), ThreadPoolExecutor(at_once)
+    try:
         yield from pool.map(lambda item: context.copy().run(function, item), items)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a whole flight
 
 
 class _Flow(Flow[Parameters, Result]):

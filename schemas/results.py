@@ -38,10 +38,13 @@ class RunSummary(BaseModel):
     reused: bool = False
 
     @property
+    def unseen_m2(self) -> float:
+        return self.coverage_m2.get("gap", 0) + self.coverage_m2.get("too_coarse", 0)
+
+    @property
     def complete(self) -> bool:
         """Whether every photo was usable and all the area was seen well enough."""
-        unseen_m2 = self.coverage_m2.get("gap", 0) + self.coverage_m2.get("too_coarse", 0)
-        return not self.rejected and unseen_m2 == 0
+        return not self.rejected and self.unseen_m2 == 0
 
 
 class LocateSummary(BaseModel):

@@ -14,6 +14,7 @@ from . import (
     model_commands,
     plan_commands,
     report_commands,
+    store_commands,
     track_commands,
     validation_commands,
 )
@@ -52,6 +53,7 @@ for module in (
     model_commands,
     plan_commands,
     report_commands,
+    store_commands,
     track_commands,
     validation_commands,
 ):

@@ -1,5 +1,6 @@
 """The few lines that a command prints when it ends."""
 
+from ...schemas.campaign import CampaignSummary, FlightStatus
 from ...schemas.metrics import Metrics
 from ...schemas.models import Evaluation
 from ...schemas.results import CalibrationReport, RunSummary
@@ -61,6 +62,42 @@ def run_summary(summary: RunSummary, store: str) -> str:
     ]
     lines += rejected_lines(summary.rejected)
     return "\n".join(lines + [f"  Note         {note}" for note in summary.notes])
+
+
+def _columns(rows: list[tuple[object, ...]], indent: str = "") -> list[str]:
+    cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
+
+
+def campaign_summary(summary: CampaignSummary, everything: bool) -> str:
+    rows = []
+    for report in summary.flights:
+        words = [report.why]
+        if result := report.result:
+            words.append(f"{sum(result.cracks.values())} cracks")
+            words += [f"{len(result.rejected)} photos rejected"] * bool(result.rejected)
+            words += [f"{_area(result.unseen_m2)} NOT SEEN well"] * bool(result.unseen_m2)
+        if everything or report.outcome not in ("up to date", "not selected"):
+            rows.append((report.flight, report.outcome, "; ".join(filter(None, words))))
+    return "\n".join([summary.headline(), *_columns(rows, "  ")])
+
+
+def status_table(statuses: list[FlightStatus]) -> str:
+    rows = [(s.flight, s.state, s.cracks, s.run_id, s.why) for s in statuses]
+    lines = _columns([("FLIGHT", "STATE", "CRACKS", "RUN", "WHY"), *rows])
+    kept = [
+        (
+            result.run_id,
+            f"{result.finished_at:%Y-%m-%d %H:%M}",
+            result.cracks,
+            "current" if result.current else ", ".join(result.differs_in),
+        )
+        for status in statuses
+        for result in status.results or []
+    ]
+    heading = ("KEPT RUN", "FINISHED (UTC)", "CRACKS", "DIFFERS IN")
+    return "\n".join(lines + (["", *_columns([heading, *kept])] if kept else []))
 
 
 def validation_summary(metrics: Metrics, out: str) -> str:

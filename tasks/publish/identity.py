@@ -1,7 +1,7 @@
 """What makes one result different from another."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -41,7 +41,11 @@ def files_digest(files: Iterable[StoredFile]) -> str:
     return digest([(file.path, file.version) for file in files])
 
 
-def settings_inputs(settings: Settings, model: ModelOnWorker) -> dict[str, str]:
+def settings_inputs(
+    settings: Settings,
+    model: ModelOnWorker,
+    version_of: Callable[[str], str] = storage.file_version,
+) -> dict[str, str]:
     """Where files lie and who computes change no row. Defaults are left out, so that a new
     optional setting does not outdate every result."""
     urls = {key: url for key in FILE_SETTINGS if key != "model" and (url := getattr(settings, key))}
@@ -50,7 +54,7 @@ def settings_inputs(settings: Settings, model: ModelOnWorker) -> dict[str, str]:
     )
     detection = chosen.pop("detection", {})
     grading = [chosen.pop("hazard", None), detection.pop("min_confidence", None)]
-    return {key: storage.file_version(url) for key, url in urls.items()} | {
+    return {key: version_of(url) for key, url in urls.items()} | {
         "model": model.digest,
         "settings": digest([chosen, detection]),
         "grading": digest(grading),

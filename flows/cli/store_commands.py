@@ -1,0 +1,91 @@
+"""Commands that look after a store's flights and results."""
+
+import json
+from typing import TYPE_CHECKING
+
+import click
+
+from .options import INPUT
+
+if TYPE_CHECKING:
+    from ...infra.store import Store
+
+
+@click.command()
+@click.argument("store", type=INPUT)
+@click.argument("flight", required=False)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def status(store: str, flight: str | None, as_json: bool) -> None:
+    """Show each flight's state and why.
+
+    With FLIGHT, also list its kept results.
+    """
+    from ...tasks.campaign.results import open_store
+    from ...tasks.campaign.status import flight_statuses
+    from .summaries import status_table
+
+    statuses = flight_statuses(open_store(store), flight)
+    records = [one.model_dump(mode="json") for one in statuses]
+    click.echo(json.dumps(records, indent=2) if as_json else status_table(statuses))
+
+
+@click.command()
+@click.argument("store", type=INPUT)
+@click.argument("flight")
+@click.argument("run_id", required=False)
+def promote(store: str, flight: str, run_id: str | None) -> None:
+    """Make a kept result current.
+
+    RUN_ID may be shortened. Without it, a removed flight comes back as it was, and any other
+    gets its latest result.
+    """
+    from ...tasks.campaign import results
+
+    run_id = results.promote(opened := results.open_store(store), flight, run_id)
+    _follow_inventory(opened)
+    click.echo(f"Flight {flight}: run {run_id} is current.")
+
+
+@click.command()
+@click.argument("store", type=INPUT)
+@click.argument("flight")
+def remove(store: str, flight: str) -> None:
+    """Withdraw a flight from the layers.
+
+    Its results are kept, and campaigns leave it out until promote or run brings it back.
+    """
+    from ...tasks.campaign import results
+
+    results.remove(opened := results.open_store(store), flight)
+    _follow_inventory(opened)
+    click.echo(f"Flight {flight} is withdrawn. Its results are kept; promote brings it back.")
+
+
+@click.command()
+@click.argument("store", type=INPUT)
+@click.argument("flight", required=False)
+@click.option(
+    "--keep", type=click.IntRange(0), default=0, help="Superseded results to keep for each flight."
+)
+@click.option("--removed", is_flag=True, help="Also delete the last results of removed flights.")
+@click.option("--dry-run", is_flag=True, help="Say what would be deleted.")
+def prune(store: str, flight: str | None, keep: int, removed: bool, dry_run: bool) -> None:
+    """Delete superseded results. Current ones are never touched."""
+    from ...tasks.campaign import results
+
+    pruned = results.prune(results.open_store(store), flight, keep, removed, dry_run)
+    verb = "Would delete" if dry_run else "Deleted"
+    click.echo(f"{verb} {len(pruned.results)} results, {pruned.size_bytes / 1e6:,.1f} MB")
+    for name, run_id in pruned.results:
+        click.echo(f"  {name}  {run_id}")
+
+
+def _follow_inventory(store: "Store") -> None:
+    """Or it would go on showing the cracks of a result that is no longer current."""
+    if store.files("inventory"):
+        from ...tasks.track.current import bring_up_to_date
+
+        bring_up_to_date(store)
+
+
+COMMANDS = (status, promote, remove, prune)

@@ -1,0 +1,127 @@
+"""Every flight under a root that is new or changed."""
+
+import logging
+from contextlib import suppress
+
+from ..infra import storage
+from ..infra.cluster import Cluster, open_cluster
+from ..infra.stages import pipeline, side_by_side, timed_stages
+from ..infra.store import Store
+from ..schemas.batch import Batch
+from ..schemas.campaign import (
+    BackfillSettings,
+    CampaignSettings,
+    CampaignSummary,
+    Command,
+    Done,
+    FlightReport,
+    FlightsFailed,
+)
+from ..schemas.errors import CanalscanError, InputError, ServiceError
+from ..schemas.settings import Settings
+from ..tasks.campaign.decide import Decider, Decision, date_span
+from ..tasks.campaign.task import failure, find_flights, ingest, not_processed, post_summary
+from ..tasks.publish.identity import identify_run
+from ..tasks.survey import Survey
+from ..tasks.track.task import update_inventory
+from .run_flight import publish_flight
+
+_LOG = logging.getLogger(__name__)
+_OUTAGES_IN_A_ROW = 3  # then the rest would only wait and fail in the same way
+
+
+@pipeline
+def campaign(
+    root: str, out: str, settings: Settings | None = None, plan: CampaignSettings | None = None
+) -> CampaignSummary:
+    """Publish the new and changed flights under `root` in the store `out`, then track cracks.
+
+    If any flight fails the others go on, and FlightsFailed is raised at the end.
+    """
+    undated = BackfillSettings(**(plan or CampaignSettings()).model_dump())
+    return process_flights("campaign", root, out, settings or Settings(), undated)
+
+
+def process_flights(
+    command: Command, root: str, out: str, settings: Settings, plan: BackfillSettings
+) -> CampaignSummary:
+    root, store = storage.absolute(root), Store(out)
+    if root == store.url:
+        raise InputError("The store cannot be the root itself. Give it a folder of its own.")
+    decider = Decider(command, root, store, settings, plan)
+    reports = dict(find_flights(decider))
+    due = [folder for folder, report in reports.items() if report.outcome == "due"]
+    # Last time's failures go last, or a few bad flights would use up the limit for ever.
+    due.sort(key=lambda folder: decider.source(folder).state == "failed")
+    for folder in due[plan.limit or len(due) :]:
+        beyond = {"outcome": "not tried", "why": f"beyond the limit of {plan.limit}"}
+        reports[folder] = reports[folder].model_copy(update=beyond)
+    if not plan.dry_run:
+        store.repair()
+        with open_cluster(settings.workers, settings.scheduler) as cluster:
+            worker, due = _Worker(decider, cluster), due[: plan.limit]
+            reports |= zip(due, side_by_side(worker.process, due, plan.at_once), strict=True)
+    summary = CampaignSummary(flights=list(reports.values()))
+    post_summary(command, Batch(summary.flights))
+    if not plan.dry_run:
+        if store.pointers():
+            update_inventory(store)
+        if "failed" in summary.counts:
+            raise FlightsFailed(summary)
+    return summary
+
+
+class _Worker:
+    def __init__(self, decider: Decider, cluster: Cluster) -> None:
+        self._decider, self._cluster, self._outages = decider, cluster, 0
+
+    def process(self, folder: str) -> FlightReport:
+        decider = self._decider
+        if self._outages >= _OUTAGES_IN_A_ROW:
+            return FlightReport(flight=folder, outcome="not tried", why="storage or Dask is down")
+        try:
+            # Decided again, since hours may have passed.
+            if (decision := decider.decide(folder)) is None:
+                return FlightReport(flight=folder, outcome="not tried", why="its photos have gone")
+            if decision.outcome != "due":
+                return not_processed(decider, decision)
+            report, self._outages = self._publish(folder, decision), 0
+            return report
+        except Exception as error:  # even a bug must cost only the flight that met it
+            self._outages = self._outages + 1 if isinstance(error, ServiceError) else 0
+            if not isinstance(error, CanalscanError):
+                _LOG.exception("Flight %s failed.", folder)
+            why = str(error) if isinstance(error, CanalscanError) else repr(error)
+            with suppress(ServiceError):  # the store itself may be what is down
+                return failure(decider, folder, why)
+            return FlightReport(flight=folder, outcome="failed", why=why)
+
+    def _publish(self, folder: str, decision: Decision) -> FlightReport:
+        decider, store, settings = self._decider, self._decider.store, decision.settings
+        source = decider.remember(decision.source, state="running", why=decision.why)
+        with timed_stages() as clock:
+            survey = Survey(ingest(source.url, settings, Batch(decision.files)), settings)
+            identity = identify_run(store, survey, folder, decider.model)
+            name, earlier = identity.flight, source.done.get(decider.command)
+            keys, current = set(survey.flight.photo_keys), store.pointer(name)
+            if not current and any(
+                p.flight == name and p.recognises(keys) for p in store.removed()
+            ):
+                report = FlightReport(flight=name, outcome="removed", why="promote brings it back")
+            elif current and earlier and earlier.run_id == identity.run_id:
+                report = FlightReport(flight=name, outcome="up to date")  # a promotion stands
+            else:
+                result = publish_flight(store, survey, identity, self._cluster, clock)
+                report = FlightReport(
+                    flight=name, outcome="processed", why=decision.why, result=result
+                )
+        decider.remember(
+            source,
+            flight=name,
+            state="done",
+            why="",
+            captured=date_span([frame.captured_at for frame in survey.frames]),
+            done=source.done
+            | {decider.command: Done(inputs=decision.inputs, run_id=identity.run_id)},
+        )
+        return report
