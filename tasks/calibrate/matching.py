@@ -7,11 +7,13 @@ from ...schemas.arrays import Array
 from ...schemas.looks import Features
 from ..geometry.camera import Camera
 from ..geometry.lens import pixels_to_rays
+from .features import DESCRIPTOR_LENGTH
 
 MIN_TIES = 10
 _FEW = 30
 _LOOSE = 0.07  # flying heights; what relief may displace a point by
-_RATIO = 0.82
+_RATIO = 0.86
+_USUAL_LIKENESS = 0.6
 _MIN_FALL = 0.15  # flatter rays say little about the ground
 
 
@@ -28,9 +30,7 @@ def match_pair(
     if min(len(a.points_px), len(b.points_px)) < MIN_TIES:
         return None
     in_a, in_b = _nearest_descriptors(a.descriptors, b.descriptors, allowed)
-    # SIFT reports a point once for each of its orientations.
-    a_px, first = np.unique(a.points_px[in_a], axis=0, return_index=True)
-    b_px = b.points_px[in_b[first]]
+    a_px, b_px = a.points_px[in_a], b.points_px[in_b]
     if len(a_px) < MIN_TIES:
         return None
 
@@ -70,15 +70,16 @@ def match_pair(
 
 def _nearest_descriptors(a: Array, b: Array, allowed: Array | None) -> tuple[Array, Array]:
     """Mutual nearest neighbours that are clearly better than the runner-up."""
-    unit_a, unit_b = (np.sqrt(d / (d.sum(1, np.float32, keepdims=True) + 1)) for d in (a, b))
-    similarity = unit_a @ unit_b.T
+    # Whole numbers, so the sums are exact and the same on every processor.
+    similarity = a.astype(np.float32) @ b.astype(np.float32).T
     if allowed is not None:
         similarity *= allowed
-    rows, best = np.arange(len(a)), similarity.argmax(axis=1)
-    top = similarity[rows, best]
-    mutual = top >= similarity.max(axis=0)[best]
-    similarity[rows, best] = 0
+    best, alike = similarity.argmax(axis=1), DESCRIPTOR_LENGTH**2
+    unlikeness = 1 - similarity[np.arange(len(a)), best] / alike
     # Among few candidates the runner-up is poor by chance, so assume one of usual likeness.
-    runner_up = np.maximum(similarity.max(axis=1), 0.84)
-    clear = mutual & (1 - top < _RATIO**2 * (1 - runner_up))
-    return rows[clear], best[clear]
+    rows = np.flatnonzero(unlikeness < _RATIO**2 * (1 - _USUAL_LIKENESS))
+    rows = rows[np.argsort(unlikeness[rows], kind="stable")]
+    rows = np.sort(rows[np.unique(best[rows], return_index=True)[1]])
+    similarity[rows, best[rows]] = 0
+    rows = rows[unlikeness[rows] < _RATIO**2 * (1 - similarity[rows].max(axis=1) / alike)]
+    return rows, best[rows]

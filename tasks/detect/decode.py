@@ -1,5 +1,11 @@
 """Stored pixels from a photo's bytes. EXIF orientation is not applied: pose describes these."""
 
+import threading
+from collections.abc import Generator
+from contextlib import contextmanager
+from math import ceil, prod
+from typing import Any
+
 import cv2
 import numpy as np
 import simplejpeg
@@ -7,9 +13,9 @@ import simplejpeg
 from ...schemas.arrays import Array
 from ...schemas.errors import PhotoError
 
-cv2.utils.logging.setLogLevel(
-    cv2.utils.logging.LOG_LEVEL_SILENT
-)  # it warns of each unknown TIFF tag
+# OpenCV warns of each unknown TIFF tag.
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+_THREAD = threading.local()
 
 
 def is_photo(path: str) -> bool:
@@ -18,15 +24,48 @@ def is_photo(path: str) -> bool:
     return path.lower().endswith((".jpg", ".jpeg", ".tif", ".tiff", ".png")) and not hidden
 
 
-def decode_rgb(data: bytes) -> Array:
-    if data.startswith(b"\xff\xd8"):
-        try:
-            # Strict: other decoders fill a cut or damaged JPEG with grey, which looks sound.
-            return simplejpeg.decode_jpeg(data, "RGB", fastupsample=True, strict=True)
-        except ValueError as error:
-            raise PhotoError(f"the JPEG is cut short or damaged ({error})") from error
+def decode_rgb(data: bytes, borrow: bool = False) -> Array:
+    """With `borrow`, the pixels last only until this thread borrows again."""
+    if shape := jpeg_shape(data):
+        return _decode_jpeg(data, "RGB", buffer=_borrowed(3 * prod(shape)) if borrow else None)
     flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
     rgb = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if data else None
     if rgb is None:
         raise PhotoError("its pixels cannot be decoded")
     return rgb
+
+
+def decode_reduced(jpeg: bytes, factor: int) -> Array:
+    """Grey, and smaller by a factor of 1, 2, 4 or 8."""
+    rows, columns = (ceil(side / factor) for side in jpeg_shape(jpeg) or ())
+    return _decode_jpeg(jpeg, "GRAY", min_height=rows, min_width=columns)[..., 0]
+
+
+def jpeg_shape(data: bytes) -> tuple[int, int] | None:
+    """Rows and columns, or None for any other format."""
+    if not data.startswith(b"\xff\xd8"):
+        return None
+    with _faults_named():
+        return simplejpeg.decode_jpeg_header(data)[:2]
+
+
+def _decode_jpeg(data: bytes, colours: str, **options: Any) -> Array:
+    # Strict, and always to the end: other decoders fill a cut or damaged JPEG with grey, which
+    # looks sound, and most damage shows only when the data and the picture do not end together.
+    with _faults_named():
+        return simplejpeg.decode_jpeg(data, colours, fastupsample=True, strict=True, **options)
+
+
+@contextmanager
+def _faults_named() -> Generator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise PhotoError(f"the JPEG is cut short or damaged ({error})") from error
+
+
+def _borrowed(size: int) -> Array:
+    """Fresh memory costs a page fault for each page, photo after photo."""
+    if len(getattr(_THREAD, "buffer", ())) < size:
+        _THREAD.buffer = np.empty(size, np.uint8)
+    return _THREAD.buffer

@@ -9,19 +9,19 @@ from .chips import cut_chips
 from .decode import decode_rgb
 from .detector import Detector
 from .quality import quality_fault
-from .thumbnail import make_thumbnail
+from .thumbnail import decode_thumbnail, make_thumbnail
 from .trace import trace_photo
 
 
 def look_at(request: Request, data: bytes, detector: Detector) -> Look:
     """One decode serves the quality check, tie points and detection."""
     try:
-        rgb = decode_rgb(data)
+        rgb = decode_rgb(data, borrow=True) if request.windows else None
+        thumbnail = decode_thumbnail(data) if rgb is None else make_thumbnail(rgb)
     except PhotoError as error:
         return Look(request.frame, fault=str(error))
-    thumbnail = make_thumbnail(rgb)
     features = find_features(thumbnail) if request.wants_features else None
-    if not request.windows:
+    if rgb is None:
         return Look(request.frame, features=features)
     if fault := quality_fault(rgb, thumbnail):
         return Look(request.frame, features=features, fault=fault)
