@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from ...infra import storage
 from ...infra.devices import cuda_devices
-from ..models.weights_file import SHIPPED, read_spec
+from ..models.weights_file import SHIPPED, graph_paths, read_spec
 from .cells import CellDetector
 from .detector import Detector
 
@@ -18,6 +18,8 @@ def model_digest(url: str | None) -> str:
     data = storage.read_bytes(url or str(SHIPPED))
     if url and not _is_onnx(url):
         read_spec(data, url)
+    if not url:
+        data += b"".join(path.read_bytes() for path in graph_paths())
     return sha256(data).hexdigest()[:16]
 
 
@@ -38,7 +40,7 @@ def _is_onnx(url: str) -> bool:
 def _on_cpu(onnx: bytes) -> Detector:
     from .cpu import CpuGraph
 
-    return CellDetector(CpuGraph(onnx).sparse_logits, batch_tiles=1)
+    return CellDetector(CpuGraph(onnx).sparse_logits)
 
 
 @lru_cache(maxsize=2)
@@ -46,7 +48,9 @@ def _load(url: str | None, digest: str, gpu: int) -> Detector:
     """Imports wait until here, so that the shipped model on a CPU never loads torch."""
     gpus = cuda_devices()
     if url is None and not gpus:
-        return _on_cpu(SHIPPED.with_suffix(".onnx").read_bytes())
+        from .cascade import shipped_detector
+
+        return shipped_detector()
     data = storage.read_bytes(url := url or str(SHIPPED))
     if _is_onnx(url):
         from .onnx_models import onnx_detector
@@ -57,7 +61,7 @@ def _load(url: str | None, digest: str, gpu: int) -> Detector:
 
     from ..models.checkpoint import load_network, onnx_bytes
     from ..models.cracknet import CrackNet
-    from .cuda import TorchEngine
+    from .cuda import tiled_detector
     from .torch_models import torch_detector
 
     network, spec, _ = load_network(data, url)
@@ -65,5 +69,5 @@ def _load(url: str | None, digest: str, gpu: int) -> Detector:
     if not isinstance(network, CrackNet) or spec.scale != 1:
         return torch_detector(network, spec, device)
     if gpus:
-        return CellDetector(TorchEngine(network, device).sparse_logits, batch_tiles=8)
+        return tiled_detector(network, device)
     return _on_cpu(onnx_bytes(network))

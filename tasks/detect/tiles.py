@@ -19,12 +19,29 @@ class Tile:
     top: int
     core: Window  # the part of the photo that this tile answers for
 
-    def write(self, rows: Array, columns: Array, values: Array, target: Array) -> None:
-        """Copy values at tile coordinates into a photo-sized map, the core's only."""
+    def in_core(self, rows: Array, columns: Array, values: Array) -> tuple[Array, Array, Array]:
+        """Of values at tile coordinates, the core's only, at photo coordinates."""
         rows, columns, core = rows + self.top, columns + self.left, self.core
         inside = (rows >= core.top) & (rows < core.bottom)
         inside &= (columns >= core.left) & (columns < core.right)
-        target[rows[inside], columns[inside]] = values[inside]
+        return rows[inside], columns[inside], values[inside]
+
+    def write(self, rows: Array, columns: Array, values: Array, target: Array) -> None:
+        rows, columns, values = self.in_core(rows, columns, values)
+        target[rows, columns] = values
+
+
+def tile_around(rgb: Array, core: Window, shape: tuple[int, int]) -> Tile:
+    """Centred on the core, but kept inside the photo, so that its context is real."""
+    tall, wide = shape
+    top = max(0, min((core.top + core.bottom - tall) // 2, rgb.shape[0] - tall))
+    left = max(0, min((core.left + core.right - wide) // 2, rgb.shape[1] - wide))
+    pixels = rgb[top : top + tall, left : left + wide]
+    if pixels.shape[:2] != shape:
+        # A mirror would turn anything slanting into a V that looks like a crack.
+        below, beside = tall - pixels.shape[0], wide - pixels.shape[1]
+        pixels = cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+    return Tile(pixels, left, top, core)
 
 
 @dataclass(frozen=True)
@@ -38,15 +55,10 @@ class Tiling:
 
     def cut(self, rgb: Array, window: Window) -> Iterator[Tile]:
         """Tiles of one shape, each with real context around its core."""
-        rows = self._spans(window.top, window.bottom, rgb.shape[0], self.max_shape[0])
-        columns = self._spans(window.left, window.right, rgb.shape[1], self.max_shape[1])
-        for (top, tall, upper, lower), (left, wide, first, last) in product(rows, columns):
-            pixels = rgb[top : top + tall, left : left + wide]
-            if pixels.shape[:2] != (tall, wide):
-                # A mirror would turn anything slanting into a V that looks like a crack.
-                missing = ((0, tall - pixels.shape[0]), (0, wide - pixels.shape[1]), (0, 0))
-                pixels = np.pad(pixels, missing, "edge")
-            yield Tile(pixels, left, top, Window(first, upper, last, lower))
+        tall, rows = self._spans(window.top, window.bottom, rgb.shape[0], self.max_shape[0])
+        wide, columns = self._spans(window.left, window.right, rgb.shape[1], self.max_shape[1])
+        for (top, bottom), (left, right) in product(pairwise(rows), pairwise(columns)):
+            yield tile_around(rgb, Window(left, top, right, bottom), (tall, wide))
 
     def shrunk(self, tile: Tile) -> Array:
         size = [round(side * self.scale) for side in tile.pixels.shape[1::-1]]
@@ -54,13 +66,10 @@ class Tiling:
             size = [round(side / self.step_px) * self.step_px for side in size]
         return cv2.resize(tile.pixels, size, interpolation=cv2.INTER_AREA)
 
-    def _spans(self, start: int, stop: int, limit: int, max_px: int) -> list[tuple[int, ...]]:
-        """Along one axis: each tile's start and size, and its core's start and stop."""
+    def _spans(self, start: int, stop: int, limit: int, max_px: int) -> tuple[int, list[int]]:
+        """Along one axis: the tiles' size, and the edges of their cores."""
         length, step = (stop - start) * self.scale, self.step_px or max_px
         count = 1 if limit * self.scale <= max_px else ceil(length / (max_px - 2 * self.halo_px))
         needed = min(limit * self.scale, ceil(length / count) + 2 * self.halo_px)
         size = round(ceil(needed / step) * step / self.scale)
-        edges = np.linspace(start, stop, count + 1).round().astype(int).tolist()
-        return [
-            (max(0, min((a + b - size) // 2, limit - size)), size, a, b) for a, b in pairwise(edges)
-        ]
+        return size, np.linspace(start, stop, count + 1).round().astype(int).tolist()

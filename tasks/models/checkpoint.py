@@ -13,7 +13,7 @@ from ...schemas.errors import InputError
 from ...schemas.models import ModelSpec
 from .base import Network
 from .build import build_network
-from .cracknet import CrackNet
+from .cracknet import PackedNet
 from .weights_file import read_spec
 
 _EXTRA = "extra/"
@@ -42,7 +42,7 @@ def load_network(data: bytes, url: str) -> tuple[Network, ModelSpec, dict[str, T
     return network, spec, extra
 
 
-def onnx_bytes(network: CrackNet) -> bytes:
+def onnx_bytes(network: PackedNet) -> bytes:
     """The graph that the tuned CPU path runs."""
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):

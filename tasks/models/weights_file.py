@@ -2,12 +2,25 @@
 
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 from ...schemas.errors import InputError
 from ...schemas.models import ModelSpec
 
 SHIPPED = Path(__file__).parent / "weights" / "cracknet.safetensors"
 CELL_PX = 4  # the shipped network answers for a square of pixels of this side at once
+SCOUT_CELL_PX = 32
+
+
+class GraphPaths(NamedTuple):
+    floats: Path
+    int8: Path
+    scout: Path
+
+
+def graph_paths(weights: Path = SHIPPED) -> GraphPaths:
+    """The ONNX files that lie beside the weights, for the CPU."""
+    return GraphPaths(*(weights.with_suffix(f"{kind}.onnx") for kind in ("", ".int8", ".scout")))
 
 
 def read_spec(data: bytes, url: str) -> ModelSpec:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ...schemas.errors import InputError
-from ..models.cracknet import CrackNet
+from ..models.cracknet import PackedNet
 
 
 def choose_device(wanted: str | None) -> torch.device:
@@ -29,7 +29,7 @@ class Trainer:
         self.network, self.device, self.step = network, device, 0
         self._steps, self._rate = steps, rate
         # Muon needs far fewer steps than Adam, but on a large network each costs too much.
-        small = isinstance(network, CrackNet)
+        small = isinstance(network, PackedNet)
         self._kernels = [p for p in network.parameters() if small and p.shape[-2:] == (3, 3)]
         self._matrices = [_as_matrix(kernel.detach()) for kernel in self._kernels]
         others = [p for p in network.parameters() if not any(p is k for k in self._kernels)]

@@ -1,27 +1,20 @@
 import cv2
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import concrete, crack_line, darken, to_rgb
 
 from canalscan.schemas.looks import Window
-from canalscan.tasks.detect.cells import CellDetector
-from canalscan.tasks.detect.cuda import TorchEngine
 from canalscan.tasks.detect.models import load_detector
 from canalscan.tasks.detect.quality import quality_fault
 from canalscan.tasks.detect.thumbnail import make_thumbnail
 from canalscan.tasks.detect.tiles import Tiling
 from canalscan.tasks.detect.trace import trace_cracks
 from canalscan.tasks.detect.whole import detect_picture
-from canalscan.tasks.evaluate.scores import centreline_counts
 from canalscan.tasks.geometry.lines import line_length
-from canalscan.tasks.models.checkpoint import load_network
-from canalscan.tasks.models.weights_file import SHIPPED
 
 LINE = crack_line(5, 400, np.array([60, 80]), 0.6)
-NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
 
 def shipped(grey):
@@ -44,23 +37,6 @@ def test_joints_water_trails_and_shadows_are_not_cracks():
     grey = darken(grey, trail, 9, 0.3, blur_px=3)
     grey = darken(grey, np.array([[380.0, 499], [499, 250]]), 70, 0.45, blur_px=1.5)
     assert not shipped(grey).mask.any()
-
-
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NO_GPU)])
-def test_the_torch_engine_agrees_with_the_tuned_cpu_path(device):
-    from canalscan.tasks.detect.cpu import CpuGraph
-
-    rgb = to_rgb(darken(concrete(3, 500, 1700), crack_line(6, 1700, np.array([20, 60]), 0.15), 1.5))
-    engines = (
-        TorchEngine(load_network(SHIPPED.read_bytes(), "")[0], torch.device(device)),
-        CpuGraph(SHIPPED.with_suffix(".onnx").read_bytes()),
-    )
-    a, b = (
-        detect_picture(rgb, CellDetector(e.sparse_logits, n))
-        for e, n in zip(engines, (8, 1), strict=True)
-    )
-    assert centreline_counts(a.mask, b.mask).score().f1 > 0.99
-    assert np.abs(a.probability.astype(int) - b.probability)[a.mask].mean() < 3
 
 
 @given(

@@ -28,6 +28,8 @@ MODELS = {
     "yolov5x": ({"classes": CLASSES}, 60, 1e-3),
     "faster-rcnn": ({"classes": CLASSES}, 40, 3e-4),
 }
+ON_RESNET = ("fcn", "deeplab on resnet", "faster-rcnn")
+LARGE = (*ON_RESNET, "yolov5m", "yolov5l", "yolov5x")  # these three are yolov5s's code, wider
 
 
 @pytest.fixture(scope="module")
@@ -38,9 +40,9 @@ def pictures(tmp_path_factory):
     return pictures
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_it_overfits_a_few_pictures(name, pictures):
-    options, steps, rate = MODELS[name]
+def trained(name, pictures, steps):
+    """The model as a detector, after a trip through its file, and the loss at each step."""
+    options, _, rate = MODELS[name]
     spec = ModelSpec(architecture=name.split()[0], **options)
     torch.manual_seed(0)
     network = build_network(spec)
@@ -49,14 +51,28 @@ def test_it_overfits_a_few_pictures(name, pictures):
         torch.from_numpy(np.stack([p.mask for p in pictures])).float(),
         [torch.from_numpy(p.boxes).float() for p in pictures],
     )
-    trainer = Trainer(network, CPU, steps, rate)
+    trainer, losses = Trainer(network, CPU, steps, rate), []
     for _ in range(steps):
         with trainer.autocast():
             loss = network.loss(examples)
         trainer.learn(loss)
+        losses.append(loss.item())
     trainer.settle(lambda _: network.loss(examples), 1)
+    return torch_detector(*load_network(network_bytes(network, spec), "")[:2], CPU), losses
 
-    detector = torch_detector(*load_network(network_bytes(network, spec), "")[:2], CPU)
+
+@pytest.mark.parametrize("name", ON_RESNET)
+def test_a_large_model_starts_to_learn(name, pictures):
+    detector, losses = trained(name, pictures[:2], 5)
+    assert losses[-1] < 0.9 * losses[0]
+    assert detect_picture(pictures[0].rgb, detector).mask.shape == pictures[0].mask.shape
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in LARGE)) for name in MODELS]
+)
+def test_it_overfits_a_few_pictures(name, pictures):
+    detector, _ = trained(name, pictures, MODELS[name][1])
     lines, boxes = Counts(), Counts()
     for picture in pictures:
         findings = detect_picture(picture.rgb, detector)
@@ -66,7 +82,7 @@ def test_it_overfits_a_few_pictures(name, pictures):
         )
         boxes += box_counts(found, picture.boxes, same_class=True)
     assert lines.score().f1 > 0.8
-    assert not spec.finds_boxes or boxes.score().f1 > 0.8
+    assert "classes" not in MODELS[name][0] or boxes.score().f1 > 0.8
 
 
 @pytest.mark.parametrize(("size", "megabytes"), [("s", 27), ("m", 84), ("l", 192), ("x", 367)])

@@ -1,12 +1,11 @@
-import subprocess
-import sys
-
 import cv2
 import numpy as np
 from pictures import concrete, mask_dataset, to_rgb
 
+from canalscan.tasks.detect.cpu import CpuGraph
 from canalscan.tasks.draw.stroke import stroke_cover
-from canalscan.tasks.models.weights_file import SHIPPED, read_spec
+from canalscan.tasks.models.weights_file import SHIPPED, graph_paths, read_spec
+from canalscan.tasks.pretrain.__main__ import main
 
 
 def test_one_command_makes_weights_and_makes_them_again(tmp_path):
@@ -14,13 +13,19 @@ def test_one_command_makes_weights_and_makes_them_again(tmp_path):
         mask_dataset(tmp_path / "cracks/open" / name, side=400, width_px=4)
     (tmp_path / "flights/brighton/images").mkdir(parents=True)
     cv2.imwrite(str(tmp_path / "flights/brighton/images/a.jpg"), to_rgb(concrete(0, 600, 900)))
-    outputs = [tmp_path / f"{name}.safetensors" for name in "ab"]
-    for out in outputs:
-        command = [sys.executable, "-m", "canalscan.tasks.pretrain", tmp_path, out, "--steps", "2"]
-        subprocess.run(command, check=True, capture_output=True)
-    assert outputs[0].read_bytes() == outputs[1].read_bytes()
-    assert read_spec(outputs[0].read_bytes(), "").training["steps"] == 2
-    assert outputs[0].with_suffix(".onnx").stat().st_size > 1e6
+    made = []
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        out = tmp_path / name / SHIPPED.name
+        main([str(tmp_path), str(out), "--steps", "2", "--scout-steps", "2"])
+        made.append({path.name: path.read_bytes() for path in out.parent.iterdir()})
+    assert made[0] == made[1]
+    assert set(made[0]) == {path.name for path in SHIPPED.parent.iterdir()}
+    assert read_spec(made[0][SHIPPED.name], "").training["steps"] == 2
+    for path, shape in zip(graph_paths(out), [(16, 24, 16), (16, 24, 16), (2, 3, 1)], strict=True):
+        assert (
+            CpuGraph(path.read_bytes()).run(np.zeros((1, 64, 96, 3), np.uint8)).shape[1:] == shape
+        )
 
 
 def test_the_shipped_files_are_small():
