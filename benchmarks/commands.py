@@ -1,9 +1,11 @@
 """Running the real command, and reading what it recorded about itself."""
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,19 +30,29 @@ class Measured:
         return elapsed.total_seconds() - self.manifest.timings_s["start_workers"]
 
 
-def measure_run(flight: RenderedFlight, store: Path) -> Measured:
+def measure_run(
+    flight: RenderedFlight,
+    store: Path,
+    more_options: Sequence[str] = (),
+    environment: dict[str, str] | None = None,
+) -> Measured:
     site = flight.settings.model_dump(include={"dsm", "centerline", "area"})
     options = [part for name, path in site.items() for part in (f"--{name}", path)]
     command = [sys.executable, "-m", "canalscan.flows.cli", "run", flight.photos, "--out", store]
     started, flow_bytes, worker_bytes = time.perf_counter(), 0, 0
     with tempfile.TemporaryFile() as output:
-        process = psutil.Popen([*command, *options], stdout=output, stderr=subprocess.STDOUT)
+        process = psutil.Popen(
+            [*command, *options, *more_options],
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            env=os.environ | (environment or {}),
+        )
         while process.poll() is None:
             with suppress(psutil.Error):
                 flow_bytes = max(flow_bytes, _peak_bytes(process))
                 workers = [p for p in process.children() if "--multiprocessing-fork" in p.cmdline()]
                 worker_bytes = max([worker_bytes, *map(_peak_bytes, workers)])
-            time.sleep(0.25)
+            time.sleep(0.5)
         if process.returncode:
             output.seek(0)
             sys.exit(output.read().decode())

@@ -1,54 +1,84 @@
-"""`canalscan run` beside the paper's recipe, on the same rendered flight. Use a quiet machine."""
+"""`canalscan run` beside YOLOv5x and YOLO11n, on the same rendered flight. Use a quiet machine."""
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
-import paper_recipe
-from commands import measure_run
+import peers
+import yolo11
+from commands import Measured, measure_run
+from kept_flights import DENSE, SPARSE, kept_flight, photo_paths
+from slow_s3 import served_late
 
-from canalscan.tasks.render.flight import render_flight
-from canalscan.tasks.render.spec import FlightSpec
+from canalscan.tasks.render.flight import RenderedFlight
+
+PARTS = ("peers", "dense", "s3", "workers")
+_DELAY_S = 0.03
+_PEER_PHOTOS = {"YOLOv5x": 40, "YOLO11n": 300}
+
+
+def median_run(
+    flight: RenderedFlight, runs: int, *options: str, environment: dict[str, str] | None = None
+) -> Measured:
+    with tempfile.TemporaryDirectory() as folder:
+        stores = (Path(folder, f"store{n}") for n in range(runs))
+        measured = [measure_run(flight, store, options, environment) for store in stores]
+    return sorted(measured, key=lambda run: run.working_s)[runs // 2]
+
+
+def report(label: str, run: Measured, count: int) -> float:
+    rate, summary = count / run.working_s, run.manifest.summary
+    hectares_an_hour = summary.coverage_m2["inspected"] / 1e4 / run.working_s * 3600
+    print(
+        f"{label}: {rate:.1f} photos/s after start-up, {hectares_an_hour:.0f} ha/h, "
+        f"{run.manifest.photos_read / count:.0%} of photos read, "
+        f"{sum(summary.cracks.values())} cracks found\n"
+        f"  whole command {run.command_s:.1f} s; peak memory {run.worker_gb:.2f} GB a worker and "
+        f"{run.flow_gb:.2f} GB for the flow\n  seconds by stage: {run.manifest.timings_s}",
+        flush=True,
+    )
+    return rate
+
+
+def benchmark(folder: Path, parts: list[str], runs: int) -> None:
+    flight = kept_flight(SPARSE, folder / "sparse")
+    dense = kept_flight(DENSE, folder / "dense") if "dense" in parts else None
+    paths = photo_paths(flight)
+    # Reading them also puts them in the page cache, for all alike.
+    count, megabytes = len(paths), sum(len(path.read_bytes()) for path in paths) / 1e6
+    print(f"Rendered: {count} photos of {megabytes / count:.1f} MB, {SPARSE.cracks} cracks.")
+    print(f"Runs of canalscan are the median of {runs}.")
+    rate = report("canalscan run", median_run(flight, runs), count)
+    if "peers" in parts:
+        print(f"YOLO11n as built here has {yolo11.check_size()}, as published.")
+        for runtime in peers.RUNTIMES:
+            for name, most in _PEER_PHOTOS.items():
+                theirs = peers.photos_per_second(name, runtime, paths[:most])
+                print(f"{name} on {runtime}: {theirs:.2f} photos/s; we are {rate / theirs:.2f} x")
+    if dense:
+        photos = len(photo_paths(dense))
+        report(f"{DENSE.cracks} cracks in {photos} photos", median_run(dense, runs), photos)
+    if "s3" in parts:
+        with served_late(Path(flight.photos), _DELAY_S) as (url, environment):
+            run = median_run(replace(flight, photos=url), runs, environment=environment)
+        late = report(f"From S3, {1000 * _DELAY_S:.0f} ms late", run, count)
+        print(f"  {late / rate:.0%} of the local rate, with the server on the same cores")
+    if "workers" in parts:
+        one, two = (
+            report(f"--workers {n}", median_run(flight, runs, "--workers", n), count) for n in "12"
+        )
+        print(f"  two workers give {two / one:.2f} times one")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--strips", type=int, default=5)
-    parser.add_argument("--photos-per-strip", type=int, default=24)
-    parser.add_argument("--photos-per-crack", type=float, default=15)
-    parser.add_argument("--seed", type=int, default=900)
+    parser.add_argument("--keep", type=Path, help="folder that keeps the 3 GB of rendered flights")
+    parser.add_argument("--parts", nargs="*", choices=PARTS, default=PARTS)
+    parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    count = options.strips * options.photos_per_strip
-    spec = FlightSpec(
-        seed=options.seed,
-        strips=options.strips,
-        photos_per_strip=options.photos_per_strip,
-        cracks=round(count / options.photos_per_crack),
-        jpeg_quality=96,
-    )
     with tempfile.TemporaryDirectory() as folder:
-        flight = render_flight(spec, folder)
-        paths = sorted(Path(flight.photos).iterdir())
-        megabytes = sum(path.stat().st_size for path in paths) / count / 1e6
-        runs = sorted(
-            (measure_run(flight, Path(folder, f"store{n}")) for n in range(3)),
-            key=lambda run: run.working_s,
-        )
-        paper_rate = paper_recipe.photos_per_second(paths[::2])
-
-    ours, summary = runs[1], runs[1].manifest.summary
-    rate, hectares = count / ours.working_s, summary.coverage_m2["inspected"] / 1e4
-    read, worker_gb = ours.manifest.photos_read / count, max(run.worker_gb for run in runs)
-    print(f"Rendered flight: {count} photos of {megabytes:.1f} MB, {spec.cracks} cracks")
-    print(f"canalscan run:   {rate:.1f} photos/s after start-up (median of 3)")
-    print(f"Whole command:   {ours.command_s:.1f} s")
-    print(f"Paper's recipe:  {paper_rate:.2f} photos/s, so {rate / paper_rate:.1f} times as fast")
-    print(
-        f"Ground:          {hectares / ours.working_s * 3600:.1f} ha/h, {read:.0%} of photos read"
-    )
-    print(f"Cracks found:    {sum(summary.cracks.values())}")
-    print(f"Peak memory:     {worker_gb:.2f} GB a worker, {ours.flow_gb:.2f} GB for the flow")
-    print("Seconds by stage:", ours.manifest.timings_s)
+        benchmark(options.keep or Path(folder), options.parts, options.runs)
 
 
 if __name__ == "__main__":

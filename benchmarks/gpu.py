@@ -1,0 +1,133 @@
+"""Decode and detection on a GPU, beside YOLOv5x in half precision, and agreement with the CPU.
+
+One photo in five of a flight is read, so those are the photos that are timed, with windows of the
+usual size. `--device cpu --photos 3` runs the same code without a GPU, as a smoke test.
+"""
+
+import argparse
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import cache, partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import cv2
+import numpy as np
+import peers
+import torch
+from kept_flights import SPARSE, kept_flight, photo_paths
+
+from canalscan.schemas.looks import Request, Window
+from canalscan.tasks.detect.cascade import shipped_detector
+from canalscan.tasks.detect.cuda import tiled_detector
+from canalscan.tasks.detect.decode import decode_rgb
+from canalscan.tasks.detect.detector import Detector
+from canalscan.tasks.detect.look import look_at
+from canalscan.tasks.detect.whole import detect_picture
+from canalscan.tasks.evaluate.scores import Counts, centreline_counts
+from canalscan.tasks.models.checkpoint import load_network
+from canalscan.tasks.models.weights_file import SHIPPED
+
+_WINDOW = Window(1100, 600, 4900, 3400)  # 10.6 MP, the mean over the photos that a run reads
+_PEER_BATCH = 8
+_PEER_TURN = threading.Lock()
+
+
+@cache
+def _detector(device: str) -> Detector:
+    network = load_network(SHIPPED.read_bytes(), "")[0]
+    return tiled_detector(network, torch.device(device), 8 if device == "cuda" else 1)
+
+
+def _ours(device: str, paths: list[Path]) -> None:
+    for path in paths:
+        request = Request(0, str(path), (_WINDOW,), True, SPARSE.gsd_mm)
+        assert not look_at(request, path.read_bytes(), _detector(device)).fault
+
+
+@cache
+def _peer(device: str) -> tuple[torch.nn.Module, torch.dtype]:
+    dtype, torch.backends.cudnn.benchmark = torch.half if device == "cuda" else torch.float, True
+    example = torch.zeros(1, 448, 640, 3, device=device, dtype=dtype).permute(0, 3, 1, 2)
+    return peers.frozen(peers.build("YOLOv5x").to(device, dtype), example), dtype
+
+
+@torch.inference_mode()
+def _theirs(device: str, paths: list[Path]) -> None:
+    pixels = torch.from_numpy(np.stack([peers.central_crop(path) for path in paths]))
+    with _PEER_TURN:
+        network, dtype = _peer(device)
+        network(pixels.to(device).permute(0, 3, 1, 2).to(dtype))
+    if device == "cuda":
+        torch.cuda.synchronize()
+
+
+def _share(
+    work: Callable[[list[Path]], None], threads: int, ready: threading.Barrier, batches: list
+) -> tuple[float, float]:
+    """When one process began and finished its share, after warming up."""
+    cv2.setNumThreads(1)
+    torch.set_num_threads(1)
+    work(batches[0])
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(work, batches[:threads]))
+        ready.wait()
+        started = time.time()
+        list(pool.map(work, batches))
+        return started, time.time()
+
+
+def photos_per_second(
+    work: Callable[[list[Path]], None], paths: list[Path], batch: int, processes: int, threads: int
+) -> float:
+    """Every process works through all of `paths`."""
+    batches = [paths[start : start + batch] for start in range(0, len(paths), batch)]
+    context = get_context("spawn")
+    with context.Manager() as manager, ProcessPoolExecutor(processes, context) as pool:
+        share = partial(_share, work, threads, manager.Barrier(processes))
+        starts, ends = zip(*pool.map(share, [batches] * processes), strict=True)
+    return processes * len(paths) / (max(ends) - min(starts))
+
+
+def agreement(device: str, paths: list[Path]) -> Counts:
+    counts, on_cpu = Counts(), shipped_detector()
+    for path in paths:
+        rgb = decode_rgb(path.read_bytes())
+        ours, reference = (detect_picture(rgb, d).mask for d in (_detector(device), on_cpu))
+        counts += centreline_counts(ours, reference)
+    return counts
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
+    parser.add_argument("--keep", type=Path, help="folder that keeps the rendered flight")
+    parser.add_argument("--photos", type=int, default=128, help="timed in each process")
+    parser.add_argument("--processes", type=int, nargs="+", default=[1, 4], help="on the one GPU")
+    parser.add_argument("--share-read", type=float, default=0.2, help="from throughput.py")
+    options = parser.parse_args()
+    device, cores = options.device, os.cpu_count() or 1
+    if device == "cuda" and not torch.cuda.is_available():
+        parser.error("there is no usable GPU here; --device cpu is a smoke test")
+    print(f"{torch.cuda.get_device_name() if device == 'cuda' else 'No GPU'}, {cores} cores")
+    with tempfile.TemporaryDirectory() as folder:
+        paths = photo_paths(kept_flight(SPARSE, (options.keep or Path(folder)) / "sparse"))
+        paths = paths[len(paths) // 4 :][: options.photos]
+        for processes in [count for count in options.processes if count <= cores]:
+            layout = (processes, cores // processes)
+            ours = photos_per_second(partial(_ours, device), paths, 1, *layout)
+            theirs = photos_per_second(partial(_theirs, device), paths, _PEER_BATCH, *layout)
+            print(
+                f"{processes} x {cores // processes} threads: {ours:.1f} photos read a second, or "
+                f"{ours / options.share_read:.1f} of a flight's; YOLOv5x {theirs:.1f}"
+            )
+        counts = agreement(device, paths[::5])
+    print(f"Centrelines within 4 px of the CPU's {counts.true} px: {counts.score()}")
+
+
+if __name__ == "__main__":
+    main()
