@@ -47,6 +47,8 @@ def read_samples(url: str) -> Samples:
                 f"{url}, line {line}: the grade {grade[:40]!r} is none of {', '.join(_VERDICTS)}."
             )
         grades.append(_VERDICTS[grade] if in_words else number(line, "grade", grade))
+    if not in_words and set(grades) == {0, 1}:
+        raise InputError(f"{url} has only 0 and 1 as grades. Write safe and danger instead.")
     return Samples(np.reshape(figures_mm, (-1, 3)), np.array(grades))
 
 
