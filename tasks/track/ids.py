@@ -14,7 +14,7 @@ from .groups import as_lists, leaders
 from .lines import join_lines
 from .match import match_lines
 from .register import Register
-from .shift import find_shift
+from .shift import find_shift, nudged
 from .sightings import FARTHEST_SHIFT_M, Sightings
 
 
@@ -80,8 +80,9 @@ def _claims_by_place(
 
     def claim(lost: Array, candidates: Array) -> Array:
         old, new = register.lines.take(lost), seen.lines.take(candidates)
-        shift = find_shift(old, new)
-        old, live = register.lines.take(lost, shift.step_m), np.ones(len(old.chords_m), bool)
+        shift = find_shift(old, new, whole := np.ones(len(lost), bool))
+        old = nudged(register.lines.take(lost, shift.step_m), new, whole, shift.tolerance_m)
+        live = np.ones(len(old.chords_m), bool)
         match = match_lines(old, live, np.arange(len(old)), shift.tolerance_m, new)
         claims.append(np.c_[lost[match.groups], changes.track[candidates[match.cracks]]])
         return np.delete(lost, match.groups)

@@ -55,8 +55,8 @@ def _with_history(
 ) -> pa.Table:
     known = history.by_crack.take(tracks)
     table = with_columns(cracks, {name: known[name] for name in known.column_names})
-    tested = table.select([name for name in table.column_names if name in HazardRule.model_fields])
-    facts = tested.to_pandas()
+    tested = HazardRule.model_fields.keys() & table.column_names
+    facts = {name: table[name].to_numpy() for name in tested}
     # A growing crack is no safer because the last flight left it out.
     unseen = facts["change"] == "not_covered"
     facts["change"] = np.where(unseen, history.changes.when_seen[tracks], facts["change"])

@@ -12,7 +12,7 @@ from ...schemas.arrays import Array
 from .groups import greatest, means, sums
 from .lines import Lines
 from .match import Match, match_lines
-from .shift import TIGHT_M, find_shift
+from .shift import TIGHT_M, find_shift, nudged
 from .sightings import Sightings, overlap
 
 _MOSTLY, _PARTLY = 0.8, 0.2  # shares of a line, or of a flight's cracks
@@ -50,8 +50,10 @@ class Walk:
         olds = olds[overlap(seen.boxes[olds], box)]
         chords, new = seen.lines.chords_of(olds), seen.lines.take(news)
         live = self._live[chords]
-        tolerance_m, steps_m = self._align(flight, olds, live, new)
-        old = seen.lines.take(olds, self._moved_m[olds])
+        counts = seen.lines.counts[olds]
+        whole = sums(np.repeat(np.arange(len(olds)), counts), live, len(olds)) > counts / 2
+        tolerance_m, steps_m = self._align(flight, olds, whole, new)
+        old = nudged(seen.lines.take(olds, self._moved_m[olds]), new, whole, tolerance_m)
         roots, groups = np.unique(self._roots(olds), return_inverse=True)
         match = match_lines(old, live, groups, tolerance_m, new)
 
@@ -80,12 +82,10 @@ class Walk:
             self._remembered[n] = np.setdiff1d(self._remembered[n], spent, assume_unique=True)
 
     def _align(
-        self, flight: int, olds: Array, live: Array, new: Lines
+        self, flight: int, olds: Array, whole: Array, new: Lines
     ) -> tuple[Array, dict[int, Array]]:
         """Move the old cracks to where this flight would put them, one earlier frame at a time."""
         lines, frames = self._sightings.lines, self._frame[olds]
-        counts = lines.counts[olds]
-        whole = sums(np.repeat(np.arange(len(olds)), counts), live, len(olds)) > counts / 2
         tolerance_m, steps_m = np.zeros(len(olds)), {}
         for frame in np.unique(frames).tolist():
             own = olds[chosen := frames == frame]

@@ -102,6 +102,14 @@ def _first_part(line):
     return shapely.line_interpolate_point(shapely.LineString(line), shares, normalized=True)
 
 
+def test_short_sparse_cracks_whose_errors_have_nothing_in_common(site):
+    starts, errors_m = (10, 35, 60, 85), (1.5, -1.4, 0.3, -1.9)
+    site.fly("a", 0, [along(s, s + 0.6) for s in starts], sigma_m=0.6)
+    ends = zip(np.add(starts, errors_m), (0.6, 1, 0.6, 0.6), strict=True)
+    site.fly("b", 365, [along(s, s + length_m) for s, length_m in ends], sigma_m=0.6)
+    assert list(site.inventory()["change"]) == ["stable", "grown", "stable", "stable"]
+
+
 def test_unrelated_cracks_give_no_shift(site):
     rng = np.random.default_rng(0)
     lines = apart(scattered(rng, 1200, site.area), 0.3)
