@@ -119,7 +119,7 @@ class PlanSettings(Section):
                 self.clearance_m >= height_m
             ),
             "the shutter or the photo interval allows less than 0.3 m/s": self.strip_speed_ms < 0.3,
-            "the strips would be under 0.5 m apart": self.strip_spacing_m < 0.5,
+            "the strips would be under 1 m apart": self.strip_spacing_m < 1,
         }
         if fault := next((text for text, holds in faults.items() if holds), None):
             raise ValueError(fault)

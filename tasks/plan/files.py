@@ -45,10 +45,8 @@ def write_mission(mission: Mission, out: str) -> PlanSummary:
 
     # A sortie left over from an earlier plan could be flown by mistake.
     for number in range(len(summaries) + 1, _earlier_sorties(route_url) + 1):
-        if storage.exists(url := _sortie_url(out, number)):
-            storage.delete(url)
-    for url, data in files.items():
-        storage.write_bytes(url, data)
+        storage.delete(_sortie_url(out, number))
+    storage.write_together(files)
     return PlanSummary(
         area_m2=round(mission.area.area, 2),
         sorties=summaries,

@@ -66,8 +66,8 @@ def follow_ground(line_xy: Array, shooting: Array, airspace: Airspace) -> Route:
     airspace.refuse(
         points_xy,
         aim_m - under_m > settings.max_height_m + 1e-6,
-        f"Keeping clear near {{}} would take the path {(aim_m - under_m).max():.0f} m above the "
-        f"DSM, past --max-height {settings.max_height_m:g}.",
+        f"The clearance is impossible near {{}}: it needs up to {(aim_m - under_m).max():.0f} m "
+        f"above the DSM, past --max-height {settings.max_height_m:g}.",
     )
     low_m = aim_m - below_m
     high_m = np.minimum(aim_m + _ABOVE * height_m, under_m + settings.max_height_m + 1e-6)

@@ -1,6 +1,5 @@
 """From settings to sorties."""
 
-
 import numpy as np
 from shapely.geometry.base import BaseGeometry
 

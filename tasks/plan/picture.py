@@ -72,4 +72,5 @@ def _draw_map(axes: Axes, mission: Mission) -> None:
     axes.set(
         xlabel=f"East of {origin}, m", ylabel="North, m", title="Strips, and where sorties start"
     )
+    axes.locator_params(nbins=5)
     axes.set_aspect("equal", "datalim")

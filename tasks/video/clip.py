@@ -49,7 +49,7 @@ def _clip(
     url: str, video: StoredFile, capture: Capture, subtitles: Subtitles, settings: Settings
 ) -> Clip:
     samples = read_samples(url, video.size_bytes, capture)
-    times_s = samples.numbers / capture.fps
+    times_s = samples.times_s
     path = camera_path(subtitles, times_s, capture.fps)
     if subtitles.end_s > times_s[-1] + _SLACK_S:
         raise PhotoError(

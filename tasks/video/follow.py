@@ -11,8 +11,9 @@ from ...schemas.arrays import Array
 from ..detect.detector import Detector
 from ..detect.quality import quality_fault
 from ..detect.thumbnail import make_thumbnail
-from ..detect.trace import trace_cracks
+from ..detect.trace import trace_picture
 from ..detect.whole import detect_picture
+from .ahead import made_ahead
 from .capture import Capture
 from .motion import Motion, MotionMeter
 from .tracks import Track, Tracker
@@ -30,31 +31,35 @@ class Followed:
     tracks: list[Track] = field(default_factory=list)
 
 
-def follow_cracks(capture: Capture, detector: Detector) -> Followed:
+def follow_cracks(capture: Capture, detector: Detector, mm_per_px: float | None) -> Followed:
     size_px = (capture.width_px, capture.height_px)
     result, tracker, meter = Followed(), Tracker(), MotionMeter(size_px)
     since, details, unseen = Motion.still(size_px), deque[float](maxlen=15), None
 
     def look(frame: int, time_s: float, bgr: Array) -> None:
         rgb = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
-        traces = trace_cracks(rgb, detect_picture(rgb, detector).probability)
+        traces = trace_picture(rgb, detect_picture(rgb, detector).probability, mm_per_px)
         result.unclear.append(bool(quality_fault(rgb, make_thumbnail(rgb))))
         tracker.update(frame, time_s, traces, since, clear=not result.unclear[-1])
         result.looks.append(frame)
 
-    for frame, bgr in enumerate(capture.frames_bgr()):
-        result.steps.append(meter.step(bgr))
-        since, unseen = since.then(result.steps[-1]), (frame, capture.time_s(), bgr)
-        details.append(meter.detail)
-        waited_s = (frame - result.looks[-1]) / capture.fps if result.looks else np.inf
-        due = max(
-            since.travel_px() / (_LOOK_SHARE * min(size_px)),
-            waited_s / (_LOOK_S if since.known else _BLIND_LOOK_S),
-        )
-        # A blurred frame gives way to the next, for a while.
-        if due >= (1.6 if meter.detail < _BLURRED_SHARE * median(details) else 1):
-            look(*unseen)
-            since, unseen = Motion.still(size_px), None
+    measured = (
+        (bgr, capture.time_s(), meter.step(bgr), meter.detail) for bgr in capture.frames_bgr()
+    )
+    with made_ahead(measured) as frames:
+        for frame, (bgr, time_s, step, detail) in enumerate(frames):
+            result.steps.append(step)
+            since, unseen = since.then(result.steps[-1]), (frame, time_s, bgr)
+            details.append(detail)
+            waited_s = (frame - result.looks[-1]) / capture.fps if result.looks else np.inf
+            due = max(
+                since.travel_px() / (_LOOK_SHARE * min(size_px)),
+                waited_s / (_LOOK_S if since.known else _BLIND_LOOK_S),
+            )
+            # A blurred frame gives way to the next, for a while.
+            if due >= (1.6 if detail < _BLURRED_SHARE * median(details) else 1):
+                look(*unseen)
+                since, unseen = Motion.still(size_px), None
     if unseen:
         look(*unseen)
     result.tracks = tracker.tracks()

@@ -21,6 +21,7 @@ class Samples:
     """In order of time."""
 
     numbers: Array  # as Capture counts them
+    times_s: Array
     size_bytes: Array
     is_key: Array  # stored whole, and not as a change to other frames
 
@@ -36,19 +37,21 @@ def read_samples(url: str, size_bytes: int, capture: Capture) -> Samples:
         is_key = np.full(len(sizes), b"stss" not in tables)
         is_key[tables.get(b"stss", np.zeros(0, int))[2:] - 1] = True
         ticks_per_s = int(tables[b"mdhd"][5 if tables[b"mdhd"][0] >> 24 else 3])
-        numbers = np.rint((ticks - ticks.min()) * (capture.fps / ticks_per_s)).astype(int)
+        times_s = (ticks - ticks.min()) * (1 / ticks_per_s)
     except (KeyError, IndexError, ValueError, ZeroDivisionError, struct.error):
-        return Samples(
-            np.arange(capture.count), np.ones(capture.count), np.ones(capture.count, bool)
-        )
-    numbers, order = np.unique(numbers, return_index=True)
-    return Samples(numbers, np.maximum(sizes[order], 1), is_key[order])
+        numbers, ones = np.arange(capture.count), np.ones(capture.count)
+        return Samples(numbers, numbers / capture.fps, ones, ones > 0)
+    # Where the frame rate varies, frames may share a number. It names the first.
+    order = np.argsort(times_s, kind="stable")
+    numbers, firsts = np.unique(np.rint(times_s[order] * capture.fps), return_index=True)
+    kept = order[firsts]
+    return Samples(numbers.astype(int), times_s[kept], np.maximum(sizes[kept], 1), is_key[kept])
 
 
 def _expanded(table: Array, count: int) -> Array:
     repeats, values = table[2:].reshape(-1, 2).T
-    if repeats.sum() != count:
-        raise ValueError("the tables disagree")
+    if not count or repeats.sum() != count:
+        raise ValueError("the tables are empty, or disagree")
     return values.repeat(repeats)
 
 

@@ -22,9 +22,6 @@ def detect_videos(videos: Batch[Picture], cluster: Cluster, work: DetectVideos) 
     """
     if not videos:
         return VideoSummary()
-    table = storage.join(work.out, "video_cracks.csv")
-    if not storage.exists(table):
-        storage.write_bytes(table, csv_bytes(COLUMNS, []))  # makes the folder
     results: list[Watched] = []
     with progress_bar("Following cracks", len(videos)) as advance:
         for batch in cluster.map_batches(work, sorted(videos, key=lambda v: -v.size_bytes)):
@@ -32,7 +29,7 @@ def detect_videos(videos: Batch[Picture], cluster: Cluster, work: DetectVideos) 
             advance(len(batch))
     results.sort(key=lambda result: result.name)
     rows = [row for result in results for row in result.rows]
-    storage.write_bytes(table, csv_bytes(COLUMNS, rows))
+    storage.write_bytes(storage.join(work.out, "video_cracks.csv"), csv_bytes(COLUMNS, rows))
     return VideoSummary(
         videos=len(results),
         frames=sum(result.frames for result in results),

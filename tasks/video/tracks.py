@@ -66,11 +66,13 @@ class Tracker:
         return sorted(tracks, key=lambda t: (t.sightings[0].frame, *t.sightings[0].points_px[0]))
 
     def update(
-        self, frame: int, time_s: float, traces: tuple[Trace, ...], motion: Motion, clear: bool
+        self, frame: int, time_s: float, traces: list[list[Trace]], motion: Motion, clear: bool
     ) -> None:
         """`motion` is since the last look. What a blurred frame lacks counts against no track."""
         self._carry(motion, time_s)
-        for branches in _cracks(traces):
+        joints = [tuple(group) for group in traces if group[0].joint]
+        cracks = _cracks([trace for group in traces if not group[0].joint for trace in group])
+        for branches in cracks + joints:
             self._add(Sighting(frame, time_s, branches, self._zoom))
         for track in self._live:
             if clear and track.sightings[-1].frame < frame and np.isfinite(track.drift_px):
@@ -94,14 +96,21 @@ class Tracker:
     def _add(self, sighting: Sighting) -> None:
         points_px = sighting.points_px
         tree, low, high = KDTree(points_px), points_px.min(axis=0), points_px.max(axis=0)
-        same, adrift = [], []
+        same, adrift, joint = [], [], sighting.traces[0].joint
         for track in self._live:
+            if track.sightings[0].traces[0].joint != joint:
+                continue
             reach_px = _JOIN_PX + track.drift_px
             near = ((track.points_px > low - reach_px) & (track.points_px < high + reach_px)).all(1)
             if not near.any():
                 continue
             apart_px = tree.query(track.points_px[near], distance_upper_bound=_JOIN_PX)[0]
-            if np.isfinite(track.drift_px) and np.isfinite(apart_px).any():
+            # Cracks that touch are one. Joints that only cross are two.
+            touching_px = track.points_px[near][np.isfinite(apart_px)]
+            touches = len(touching_px) and (
+                not joint or np.ptp(touching_px, axis=0).max() > _GAP_PX
+            )
+            if touches and np.isfinite(track.drift_px):
                 same.append(track)
             elif track.drift_px > _SAME_PX:
                 adrift.append((track, near))
@@ -115,7 +124,7 @@ class Tracker:
         self._live.append(_merged(same, sighting, tree))
 
 
-def _cracks(traces: tuple[Trace, ...]) -> list[tuple[Trace, ...]]:
+def _cracks(traces: list[Trace]) -> list[tuple[Trace, ...]]:
     """One frame's traces, together where they share a blob or their ends face across a gap."""
     if not traces:
         return []

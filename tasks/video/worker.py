@@ -7,14 +7,17 @@ from pathlib import Path, PurePosixPath
 
 import cv2
 import numpy as np
+from fsspec.core import url_to_fs
 
 from ...infra import storage
+from ...infra.outage import patiently
 from ...schemas.errors import PhotoError, ServiceError
 from ...schemas.hazard import PAPER_MM_PER_PX
 from ...schemas.settings import Settings
 from ..detect.pictures import Picture
 from ..detect.worker import ModelOnWorker
 from ..geometry.lines import runs
+from .ahead import made_ahead
 from .annotate import annotated_frames, annotated_size_px
 from .capture import Capture, is_video, open_video
 from .follow import Followed, follow_cracks
@@ -57,7 +60,7 @@ def list_videos(url: str) -> list[Picture]:
 @dataclass(frozen=True)
 class DetectVideos:
     model: ModelOnWorker
-    out: str  # exists already
+    out: str
     settings: Settings
     mm_per_px: float | None = None
 
@@ -73,7 +76,7 @@ class DetectVideos:
 
     def _watch(self, video: Picture) -> Watched:
         with open_video(video.url, video.size_bytes) as capture:
-            followed = follow_cracks(capture, self.model.detector())
+            followed = follow_cracks(capture, self.model.detector(), self.mm_per_px)
             if not followed.steps:
                 raise PhotoError("no frame of the video can be decoded")
             problems = _problems(capture, followed)
@@ -99,28 +102,26 @@ class DetectVideos:
         with (
             tempfile.TemporaryDirectory() as folder,
             open_video(video.url, video.size_bytes) as capture,
+            made_ahead(annotated_frames(capture, followed, cracks, caption)) as frames,
         ):
             path, codec = str(Path(folder, "video.mp4")), cv2.VideoWriter.fourcc(*"mp4v")
             writer = cv2.VideoWriter(path, codec, round(capture.fps, 2), annotated_size_px(capture))
-            for frame, bgr in enumerate(annotated_frames(capture, followed, cracks, caption)):
+            for frame, bgr in enumerate(frames):
                 writer.write(bgr)
                 for name in stills.get(frame, ()):
                     jpeg = cv2.imencode(".jpg", bgr)[1].tobytes()
                     storage.write_bytes(storage.join(self.out, FOLDER, name), jpeg)
             writer.release()
-            self._upload(path, video.stem + _ANNOTATED)
+            _upload(path, storage.join(self.out, FOLDER, video.stem + _ANNOTATED))
 
-    def _upload(self, path: str, name: str) -> None:
-        fs, out = storage.filesystem(self.out)
-        target = storage.join(out, FOLDER, name)
-        try:
-            if storage.is_local(self.out):
-                Path(target).parent.mkdir(parents=True, exist_ok=True)
-            fs.put_file(path, target)
-        except OSError as error:
-            raise ServiceError(
-                f"The annotated video cannot be written to {target}: {error}"
-            ) from error
+
+def _upload(path: str, url: str) -> None:
+    """In parts, since it may not fit in memory."""
+    try:
+        fs, target = url_to_fs(url, **({"auto_mkdir": True} if storage.is_local(url) else {}))
+        patiently(lambda: fs.put_file(path, target))
+    except Exception as error:  # botocore's failures share no base class with OSError
+        raise ServiceError(f"Storage failed at {url}: {error}") from error
 
 
 def _problems(capture: Capture, followed: Followed) -> list[str]:
