@@ -14,11 +14,15 @@ from ...schemas.settings import FILE_SETTINGS, Settings
 from ..detect.decode import is_photo
 from ..geometry.grid import SiteGrid
 from ..video.flight import is_video, video_frames
-from .photos import read_photos
+from .photos import Photo, read_photos
 from .sidecars import is_hidden
 from .sources import apply_sources, listed
 
-MAX_FLIGHT_RADIUS_M = 50_000
+MAX_STRAY_M, MAX_FLIGHT_RADIUS_M = 50_000, 300_000
+_REPORT_FILES, _OUTPUT_FOLDERS = (
+    ("index.html", "report.html", "metrics.json"),
+    {"masks", "overlays"},
+)
 _RAW_SUFFIXES = (".dng", ".arw", ".cr2", ".cr3", ".nef", ".iiq", ".raw", ".heic", ".heif", ".webp")
 
 
@@ -79,6 +83,9 @@ def scan_flight(url: str, settings: Settings, files: Sequence[StoredFile] | None
     others = [file for file in unnamed if not (is_photo(file.path) or is_video(file.path))]
 
     photos = read_photos(url, pictures, settings)
+    if drawn := _our_own_pictures(photos, others):
+        others += [photo.file for photo in photos if photo.file.path in drawn]
+        photos = [photo for photo in photos if photo.file.path not in drawn]
     sources = apply_sources(url, [p for p in photos if not p.excluded], others, settings)
     moments, subtitles, video_notes = video_frames(url, listing, settings)
     frames = _reject_strays([photo.frame(sources.pose_files) for photo in photos] + moments)
@@ -97,9 +104,24 @@ def scan_flight(url: str, settings: Settings, files: Sequence[StoredFile] | None
     return Flight(url, frames, notes, sidecars, other_files)
 
 
+def _our_own_pictures(photos: list[Photo], others: list[StoredFile]) -> set[str]:
+    """Those with no camera's tags, in a report or a mask folder written beside the photos."""
+    paths = (file.path.rpartition("/") for file in others)
+    reports = tuple({f"{folder}/" for folder, _, name in paths if folder and name in _REPORT_FILES})
+    drawn = {
+        path
+        for photo in photos
+        if photo.digest and not (photo.camera or photo.captured_at or photo.tags.position)
+        if (path := photo.file.path).startswith(reports) or _OUTPUT_FOLDERS & set(path.split("/"))
+    }
+    return drawn if len(drawn) < len(photos) else set()
+
+
 def _why_unused(path: str) -> str:
     if is_hidden(path) or path.lower().endswith(("thumbs.db", "desktop.ini")):
         return "a hidden or system file"
+    if is_photo(path):
+        return "a picture from a report, not from a camera"
     if path.lower().endswith(_RAW_SUFFIXES):
         return "a picture in a format that is not read"
     return "not a photo, a video or a pose file in use"
@@ -117,9 +139,15 @@ def _reject_strays(frames: list[Frame]) -> list[Frame]:
         return frames
     lonlat = np.array(list(placed.values()))
     away_m = np.hypot(*SiteGrid.around(lonlat).to_xy(lonlat).T)
-    strays = {i for i, m in zip(placed, away_m, strict=True) if not m < MAX_FLIGHT_RADIUS_M}
-    reason = f"more than {MAX_FLIGHT_RADIUS_M // 1000} km from the rest of the flight"
-    return [
-        replace(frame, excluded="rejected", reason=reason) if i in strays else frame
-        for i, frame in enumerate(frames)
-    ]
+    outward_m = np.sort(np.nan_to_num(away_m, nan=1e8, posinf=1e8))
+    edge_m = outward_m[np.argmax(np.diff(outward_m, append=np.inf) > MAX_STRAY_M)]
+    kept = list(frames)
+    for i, m in zip(placed, away_m.tolist(), strict=True):
+        if not m <= min(edge_m, MAX_FLIGHT_RADIUS_M):
+            reason = f"more than {MAX_STRAY_M // 1000} km from the rest of the flight"
+            if m <= edge_m:
+                reason = (
+                    f"past the limit of {MAX_FLIGHT_RADIUS_M // 1000} km from the flight's middle"
+                )
+            kept[i] = replace(frames[i], excluded="rejected", reason=reason)
+    return kept

@@ -89,8 +89,9 @@ def read_header(url: str, size_bytes: int) -> Header:
 
 def _properties(packet: bytes) -> dict[str, str]:
     text, camera = packet.decode(errors="replace"), []
-    if "amera:" in text:
+    if "<rdf:Seq>" in text:
         text = _LIST_EDGE.sub("", _NEXT_ITEM.sub(",", text))
+    if "amera:" in text:
         camera = [(f"Camera:{name}", a, b) for name, a, b in _CAMERA_PROPERTY.findall(text)]
     found = _PROPERTY.findall(text) + camera
     return {name: value for name, a, b in found if (value := (a or b).strip())}

@@ -180,7 +180,7 @@ class _Join:
 
     def _check_numbering(self, row_of: dict[int, int]) -> None:
         """A test shot before take-off puts every later row beside the wrong photo."""
-        if self.rows.numbers_are_sure or self.offset_s is not None or len(row_of) < 3:
+        if self.rows.numbers_are_sure or self.offset_s is not None or len(self.row_numbers) < 3:
             return
         row_at = {number: row for row, number in self.row_numbers.items()}
         numbers = [_photo_number(parts[0]) for parts in self.photo_parts]

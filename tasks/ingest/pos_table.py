@@ -52,6 +52,9 @@ def pose_rows(table: Table, photos: Sequence[Photo], settings: Settings) -> Pose
     pitches_deg = [angles.as_gimbal().pitch_deg for angles in tagged if angles]
     tag_pitch_deg = float(np.median(pitches_deg)) if pitches_deg else None
     angles_deg, mount = gimbal_angles(table, reading, settings, tag_pitch_deg, how)
+    missing = int(np.sum(np.isnan(angles_deg).any(axis=1)))
+    if missing and not any("angles" in words for words in how) and any(map(table.has, YPR + OPK)):
+        how.append(f"no angles in {missing} of {len(angles_deg)} rows, which need yaw and pitch")
 
     evidence: list[Evidence | None] = []
     heights_m, headings_deg, above_m = (

@@ -41,7 +41,9 @@ def _opened(url: str) -> Generator[DatasetReader]:
         raise InputError(f"The DSM {url} cannot be read: {error}") from error
 
 
-def read_dsm(url: str, grid: SiteGrid, bounds_xy: Array, pose_crs: CRS | None) -> Terrain:
+def read_dsm(
+    url: str, grid: SiteGrid, bounds_xy: Array, pose_crs: CRS | None, max_cells: float = _MAX_CELLS
+) -> Terrain:
     """Reads only the part inside `bounds_xy`."""
     with _opened(url) as dataset:
         crs = CRS.from_wkt(dataset.crs.to_wkt())
@@ -53,7 +55,7 @@ def read_dsm(url: str, grid: SiteGrid, bounds_xy: Array, pose_crs: CRS | None) -
         if not np.isfinite([columns, rows]).all():
             raise elsewhere
         dsm_cell_m = (bounds_xy[2] - bounds_xy[0]) / np.hypot(np.diff(columns), np.diff(rows))[0]
-        heights = empty_heights(bounds_xy, float(np.clip(dsm_cell_m, *_CELL_M)), _MAX_CELLS)
+        heights = empty_heights(bounds_xy, float(np.clip(dsm_cell_m, *_CELL_M)), max_cells)
         cell_m = float(heights["x"][1] - heights["x"][0])
         spans = [(int(v.min()) - 2, int(v.max()) + 4) for v in (rows, columns)]
         try:

@@ -106,9 +106,10 @@ def _both_ways(
     headed = kind in ("lon", "east") or table.form in ("geo", "marks")
     meanings = _MEANINGS.get(f"{kind} in degrees" * crs.is_geographic) or _MEANINGS[kind]
     transformer = to_lonlat(crs, pose_crs, table.url)
-    # Receivers write 0, 0 when they have no position.
-    given = np.isfinite(first) & np.isfinite(second)
-    placed = given & ((first != 0) | (second != 0))
+    placed = np.isfinite(first) & np.isfinite(second)
+    # Receivers write 0, 0 when they have no position. In a site's own grid it is a place.
+    if crs.is_geographic or (np.abs(first) > 1e5).any():
+        placed &= (first != 0) | (second != 0)
     readings = []
     for swapped, (x, y) in enumerate([(first, second), (second, first)]):
         lonlat = np.column_stack(transformer.transform(x.tolist(), y.tolist()))

@@ -34,7 +34,7 @@ _UNIT_WORDS |= {"米", "度", "s", "px"}
 _SUMMARY_WORDS = {"total", "totals", "sum", "mean", "average", "rmse", "合计", "总计", "平均"}
 _NO_VALUE = {"", "-", "--", "—", "nan", "na", "n/a", "#n/a", "null", "none", "undef"}
 _TEXT_COLUMNS = ("id", "photo", "time", "fix", "camera", "finding")
-_RULE = re.compile(r"[-=_:+| ]*")
+_RULE = re.compile(r"[-=_:+|` ]*")
 
 
 @dataclass(frozen=True)
@@ -144,6 +144,8 @@ def _body(url: str, sheet: Sheet, layout: Layout) -> Table:
     columns = {name: [row[n] for _, row in body] for n, name in enumerate(places)}
     if layout.form == "geo":  # all after x and y is optional
         columns = {name: cells for name, cells in columns.items() if any(cells)}
+    if all(re.fullmatch(r"\d+[.,]0", name) for name in columns.get("id", [""])):  # saved as floats
+        columns["id"] = [name[:-2] for name in columns["id"]]
     mark = decimal_mark([row[n] for _, row in body for n in numeric])
     lines = [line for line, _ in body]
     return Table(url, lines, columns, units, mark, layout.form, headings, named_crs(sheet))

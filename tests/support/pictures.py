@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, PngImagePlugin
 
 from canalscan.tasks.draw.noise import fractal_field, wandering_line
 from canalscan.tasks.draw.stroke import stroke_cover
@@ -18,17 +18,24 @@ DJI = {
 }
 
 
-def tagged_photo(path, xmp=DJI, exif=None, gps=None, size=(60, 40), elements=False):
+def tagged_photo(path, xmp=DJI, exif=None, gps=None, size=(60, 40), elements=False, **save):
+    """XMP names take DJI's prefix unless they have one. `save` goes to Pillow."""
     tags = Image.Exif()
     values = {"FocalLengthIn35mmFilm": 24, **(exif or {})}
-    tags.get_ifd(ExifTags.IFD.Exif).update({ExifTags.Base[k]: v for k, v in values.items()})
+    for name, value in values.items():
+        in_main = name in ("Make", "Model", "Orientation")
+        (tags if in_main else tags.get_ifd(ExifTags.IFD.Exif))[ExifTags.Base[name]] = value
     tags.get_ifd(ExifTags.IFD.GPSInfo).update({ExifTags.GPS[k]: v for k, v in (gps or {}).items()})
-    form = "<drone-dji:{0}>{1}</drone-dji:{0}>" if elements else 'drone-dji:{0}="{1}"'
-    packet = "<rdf:Description " + " ".join(form.format(k, v) for k, v in xmp.items()) + "/>"
+    form = "<{0}>{1}</{0}>" if elements else '{0}="{1}"'
+    properties = (form.format(k if ":" in k else f"drone-dji:{k}", v) for k, v in xmp.items())
+    packet = f"<rdf:Description {' '.join(properties)}/>".encode()
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.new("RGB", size, "grey").save(
-        path, "JPEG", exif=tags, xmp=packet.encode(), comment=str(path)
-    )
+    text = PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", packet.decode(), zip=True)
+    if path.suffix == ".tif":
+        tags[ExifTags.Base.XMLPacket] = packet
+    options = {"exif": tags.tobytes(), "xmp": packet, "comment": str(path), "pnginfo": text}
+    Image.new("RGB", size, "grey").save(path, **options | save)
     return path
 
 

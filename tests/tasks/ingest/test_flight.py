@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from pictures import DJI, tagged_photo
+from pose_files import frames_of
 
 from canalscan.infra import storage
 from canalscan.schemas.errors import InputError
@@ -11,12 +12,6 @@ from canalscan.tasks.ingest.flight import read_flight
 DEWARP = {"DewarpData": "2020-01-01;4000,4010,20,-10,-0.2,0.1,0.001,0.002,-0.03"}
 GPS = {"GPSLatitude": (8.0, 30.0, 0.0), "GPSLongitude": (70.0, 15.0, 0.0), "GPSAltitude": 20.0}
 HEAD = "No.,B0,L0,i,i-i0,roll,pitch,heading\n"
-
-
-def frames_of(folder, **settings):
-    return {
-        frame.file.path: frame for frame in read_flight(str(folder), Settings(**settings)).frames
-    }
 
 
 def test_xmp_as_elements_with_the_old_spelling(tmp_path):

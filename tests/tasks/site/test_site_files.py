@@ -1,8 +1,12 @@
+from contextlib import suppress
+
 import geopandas as gpd
 import numpy as np
 import pytest
 import rasterio
 import shapely
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from pyproj import CRS, Transformer
 from rasterio.transform import Affine
 
@@ -76,16 +80,19 @@ def test_a_dsm_of_another_place_is_refused(tmp_path):
 
 
 def write_shapes(path, shapes):
-    gpd.GeoSeries([GRID.shape_to_lonlat(shape) for shape in shapes], crs=4326).to_file(path)
+    driver = "KML" if path.suffix == ".kml" else None
+    gpd.GeoSeries([GRID.shape_to_lonlat(shape) for shape in shapes], crs=4326).to_file(path, driver)
     return str(path)
 
 
-def test_a_centreline_in_pieces(tmp_path):
+@pytest.mark.parametrize("suffix", ["geojson", "kml", "shp", "gpkg"])
+def test_a_centreline_in_pieces(suffix, tmp_path):
     pieces = [[(0, 0), (0, 100)], [(100, 200), (0, 200)], [(0, -50), (0, 0)], [(0, 200), (0, 100)]]
-    url = write_shapes(tmp_path / "c.gpkg", map(shapely.LineString, pieces))
+    url = write_shapes(tmp_path / f"c.{suffix}", map(shapely.LineString, pieces))
     centerline = read_centerline(url, GRID, shapely.box(*BOUNDS), None)
     assert centerline.measure(np.array([3.0, 20])) == pytest.approx((70, 3), abs=1e-3)
     assert centerline.measure(np.array([40.0, 205])) == pytest.approx((290, -5), abs=1e-3)
+    assert centerline.tangent_xy(np.array([40.0, 205])) == pytest.approx([1, 0], abs=1e-6)
     forked = write_shapes(
         tmp_path / "f.gpkg", map(shapely.LineString, [*pieces, [(0, 100), (-80, 150)]])
     )
@@ -100,3 +107,29 @@ def test_an_area_keeps_its_holes(tmp_path):
     ).area == pytest.approx(188)
     with pytest.raises(InputError, match="no polygon"):
         read_area(write_shapes(tmp_path / "p.geojson", [shapely.Point(0, 0)]), None)
+
+
+def test_a_gap_in_a_centreline_is_bridged_and_a_second_line_is_refused(tmp_path):
+    pieces = [[(0, -400), (0, -900)], [(0, -100), (0, 100)], [(0, -100), (0, 100)]]
+    url = write_shapes(tmp_path / "c.geojson", map(shapely.LineString, pieces))
+    centerline = read_centerline(url, GRID, shapely.box(*BOUNDS), None)
+    assert centerline.measure(np.array([3.0, -500])) == pytest.approx((600, -3), abs=1e-3)
+    beside = map(shapely.LineString, [*pieces, [(30, -90), (30, 90)]])
+    with pytest.raises(InputError, match="two lines"):
+        read_centerline(write_shapes(tmp_path / "d.gpkg", beside), GRID, shapely.box(*BOUNDS), None)
+
+
+def test_kml_nested_past_the_limit_is_refused(tmp_path):
+    (tmp_path / "a.kml").write_text("<kml>" + "<Folder>" * 100_000)
+    with pytest.raises(InputError, match="limit of 100 levels"):
+        read_area(str(tmp_path / "a.kml"), None)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+@given(st.lists(st.lists(st.tuples(*[st.integers(-2, 2)] * 2), min_size=2, max_size=3), max_size=4))
+def test_any_lines_give_a_centreline_or_our_own_error(tmp_path, pieces):
+    lines = [GRID.shape_to_lonlat(shapely.LineString(50 * np.array(piece))) for piece in pieces]
+    (tmp_path / "c.geojson").write_text(shapely.to_geojson(shapely.GeometryCollection(lines)))
+    with suppress(InputError):
+        centerline = read_centerline(str(tmp_path / "c.geojson"), GRID, shapely.box(*BOUNDS), None)
+        assert np.isfinite(centerline.measure(np.array([3.0, 20]))).all()
