@@ -26,15 +26,17 @@ from canalscan.tasks.render.shots import Shot, plan_shots
 from canalscan.tasks.render.spec import FlightSpec
 
 # A smaller sensor over less ground than the paper's, with the same pixels on the ground.
-SITE = FlightSpec(width_px=2400, height_px=1600, strips=4, photos_per_strip=10, cracks=48)
-SITE = replace(SITE, side_overlap=0.55, forward_overlap=0.7)
+SITE = FlightSpec(width_px=2400, height_px=1600, strips=3, photos_per_strip=10, cracks=42)
+SITE = replace(SITE, side_overlap=0.6, forward_overlap=0.7)
 _COLUMNS = "Flight | Cracks | Width, mean | Length, median | Chainage, worst | Offset, worst"
 
 
-def finer(spec: FlightSpec, gsd_mm: float) -> FlightSpec:
-    """The same site and photo centres, with smaller pixels."""
-    width_px, height_px = (round(s * spec.gsd_mm / gsd_mm) for s in (spec.width_px, spec.height_px))
-    return replace(spec, gsd_mm=gsd_mm, width_px=width_px, height_px=height_px)
+def lower(spec: FlightSpec, gsd_mm: float) -> FlightSpec:
+    """The same camera over the same places, flown lower."""
+    side, forward = (
+        1 - (1 - o) * spec.gsd_mm / gsd_mm for o in (spec.side_overlap, spec.forward_overlap)
+    )
+    return replace(spec, gsd_mm=gsd_mm, side_overlap=side, forward_overlap=forward)
 
 
 def turned(shots: list[Shot], angle_deg: float) -> list[Shot]:
@@ -77,7 +79,7 @@ def same_site(seed: int) -> None:
     for name, spec, angle_deg in (
         ("4.7 mm a pixel", site, 0),
         ("4.7 mm, turned 50°", site, 50),
-        ("3.1 mm a pixel", finer(site, 3.1), 0),
+        ("3.1 mm, flown a third lower", lower(site, 3.1), 0),
     ):
         with tempfile.TemporaryDirectory() as folder:
             flight = render_flight(

@@ -30,7 +30,7 @@ class Ridges(NamedTuple):
 def find_ridges(grey: Array, cell_mm: float, least_cells: float) -> Ridges:
     """Points are linked only where they run the same way, so crossing joints stay apart."""
     least = _KEPT_BY_BLUR * _LEAST_DARKNESS_MM / cell_mm
-    padded = cv2.copyMakeBorder(grey, *[_PAD] * 4, cv2.BORDER_REPLICATE)
+    padded = cv2.copyMakeBorder(grey, _PAD, _PAD, _PAD, _PAD, cv2.BORDER_REPLICATE)
     soft = cv2.GaussianBlur(padded.astype(np.float32), (5, 5), 1.0)
     rough = cv2.convertScaleAbs(soft)
     around = cv2.morphologyEx(rough, cv2.MORPH_CLOSE, np.ones((2 * _FLANK_CELLS + 1,) * 2))

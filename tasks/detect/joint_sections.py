@@ -41,7 +41,7 @@ def cut_sections(
         _sample(rgb, points_px + n * sideways, normals, offsets_px)
         for n in np.arange(lanes) - (lanes - 1) / 2
     )
-    colours = np.sum(list(samples), axis=0, dtype=np.float32) / lanes
+    colours = np.stack(list(samples)).mean(axis=0, dtype=np.float32)
     green, rows, index = (
         colours[..., 1],
         np.arange(len(colours)),

@@ -37,7 +37,7 @@ def find_joints(
     rgb: Array, thumbnail: Thumbnail, mm_per_px: float, windows: Sequence[Window]
 ) -> list[Trace]:
     """Candidates come from the thumbnail; only they are measured at full resolution."""
-    if not 0 < mm_per_px <= _COARSEST_MM:
+    if not 0 < mm_per_px <= _COARSEST_MM or min(thumbnail.grey.shape) < 4:
         return []
     # A close-up cannot show the usual length, so there a joint has to cross most of the frame.
     shortest_px = min(_SHORTEST_MM / mm_per_px, 0.6 * min(rgb.shape[:2]))
@@ -52,7 +52,8 @@ def find_joints(
     for line in lines:
         for joint in _neat_stretches(rgb, line, mm_per_px, shortest_px):
             points = joint.line_px[:, None]
-            found += _parts(joint, ((points >= boxes[:, 0]) & (points < boxes[:, 1])).all(2).any(1))
+            inside: Array = (points >= boxes[:, 0]) & (points < boxes[:, 1])
+            found += _parts(joint, np.asarray(inside.all(axis=2)).max(axis=1))
     return [replace(trace, blob=-number) for number, trace in enumerate(found, 1)]
 
 
@@ -164,13 +165,18 @@ def off_joints(cracks: Sequence[Trace], joints: Sequence[Trace]) -> list[Trace]:
     kept = []
     for crack in cracks:
         apart_px, nearest = map(np.asarray, tree.query(crack.line_px))
-        keep = apart_px > widths_px[nearest] / 2 + VERTEX_PX / 2
+        beside_px = apart_px - widths_px[nearest] / 2
+        keep, width_px = beside_px > VERTEX_PX / 2, crack.width_px
+        # Near a joint, a cut across the crack takes in the joint's darkness too.
+        clear = np.flatnonzero(beside_px > VERTEX_PX + np.median(width_px) / 2)
+        if len(clear) >= _LEAST_VERTICES:
+            width_px = np.interp(np.arange(len(keep)), clear, width_px[clear]).astype(np.float32)
         for run in runs(~keep):
             crosses = line_length(crack.line_px[run]) < 3 * (
                 widths_px[nearest[run]].max() + VERTEX_PX
             )
             keep[run] = crosses and run.start > 0 and run.stop < len(keep)
-        kept += _parts(crack, keep)
+        kept += _parts(replace(crack, width_px=width_px), keep)
     return kept
 
 

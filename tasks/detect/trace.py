@@ -66,7 +66,8 @@ def trace_cracks(rgb: Array, probability: Array) -> tuple[Trace, ...]:
             long_enough = len(line_px[own]) >= _MIN_LINE_PX / _VERTEX_PX
             if long_enough and not is_stain(rgb, line_px[own], darkness[own]):
                 parts = *bridge_crossings(rgb, line_px[own], width_px[own]), values[own, 3]
-                traces.append(Trace(number, *(part.astype(np.float32) for part in parts)))
+                line_px, width_px, sureness = (part.astype(np.float32) for part in parts)
+                traces.append(Trace(number, line_px, width_px, sureness))
     return tuple(traces)
 
 

@@ -11,7 +11,7 @@ from ..tables.numbers import decimal_mark, parse_number
 from ..tables.sheets import HEAD_ROWS, clean, read_sheets
 
 _FIGURES = ("gap_mm", "residual_mm", "ripple_mm")
-_VERDICTS = dict.fromkeys(("safe", "low", "moderate"), False)
+_VERDICTS: dict[str, bool] = dict.fromkeys(("safe", "low", "moderate"), False)
 _VERDICTS |= dict.fromkeys(("danger", "dangerous", "high", "critical"), True)
 
 
@@ -24,7 +24,7 @@ class Samples:
 def read_samples(url: str) -> Samples:
     """Rows with no grade are passed over, so a whole list of cracks may be graded in part."""
     rows = _graded_rows(url)
-    mark = decimal_mark(cell for cells in rows.values() for cell in cells)
+    mark = decimal_mark([cell for cells in rows.values() for cell in cells])
 
     def number(line: int, name: str, cell: str) -> float:
         try:

@@ -1,6 +1,8 @@
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from joints import band
 from pictures import concrete, crack_line, darken, to_rgb
 
@@ -129,3 +131,17 @@ def test_real_quays_have_no_open_joints(data):
         j.width_px.mean() * mm for p in photos for mm in (1, 4.7) for j in joints_of(p, mm)
     ]
     assert len(photos) > 50 and sum(width_mm > 50 for width_mm in widths_mm) <= 2
+
+
+@given(
+    st.integers(1, 400),
+    st.integers(1, 400),
+    st.sampled_from([0.01, 0.25, 2.5, 4.7, 15, 100]),
+    st.floats(0, 180),
+    st.floats(2, 200),
+)
+def test_any_picture_at_any_scale_gives_joints_inside_it(rows, columns, mm_per_px, angle_deg, px):
+    rgb = to_rgb(band(SLAB[:rows, :columns], (columns / 3, rows / 2), angle_deg, px, 0.9))
+    for joint in joints_of(rgb, mm_per_px):
+        assert (joint.line_px >= 0).all() and (joint.line_px < (columns, rows)).all()
+        assert np.median(joint.width_px) == pytest.approx(px, rel=0.15, abs=1)
