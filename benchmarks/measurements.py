@@ -28,7 +28,9 @@ from canalscan.tasks.render.spec import FlightSpec
 # A smaller sensor over less ground than the paper's, with the same pixels on the ground.
 SITE = FlightSpec(width_px=2400, height_px=1600, strips=3, photos_per_strip=10, cracks=42)
 SITE = replace(SITE, side_overlap=0.6, forward_overlap=0.7)
-_COLUMNS = "Flight | Cracks | Width, mean | Length, median | Chainage, worst | Offset, worst"
+_COLUMNS = (
+    "Flight | Cracks | Width, mean | Length, median | Chainage and offset within 0.1 m | Worst"
+)
 
 
 def lower(spec: FlightSpec, gsd_mm: float) -> FlightSpec:
@@ -64,10 +66,11 @@ def measured(name: str, photos: str, checkpoints: str, settings: Settings) -> pd
     rows = rows[rows.index.isin(truth.index)]
     names = ["width_mm", "length_m", "chainage_m", "offset_m"]
     errors = (rows[names] - truth[names]).dropna().abs()
+    place_m = errors[["chainage_m", "offset_m"]].max(axis=1)
     print(
         f"| {name} | {len(rows)} of {len(truth)} | {errors.width_mm.mean():.2f} mm | "
-        f"{(errors.length_m / truth.length_m).median():.1%} | {errors.chainage_m.max():.3f} m | "
-        f"{errors.offset_m.max():.3f} m | {(cracks.kind == 'open_joint').sum()} |",
+        f"{(errors.length_m / truth.length_m).median():.1%} | {(place_m <= 0.1).sum()} | "
+        f"{place_m.max():.2f} m | {(cracks.kind == 'open_joint').sum()} |",
         flush=True,
     )
     return rows

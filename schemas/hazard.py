@@ -12,7 +12,7 @@ Direction = Literal["along", "across", "diagonal"]
 Change = Literal["new", "grown", "stable", "not_found", "not_covered"]
 
 # Workers report every joint wider than this, so that a new limit needs no photo read again.
-NARROWEST_JOINT_MM = 25.0
+NARROWEST_JOINT_MM = 30.0
 PAPER_MM_PER_PX = 0.25
 
 _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)

@@ -3,37 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ...schemas.hazard import Hazard, HazardSettings, Kind
+from ...schemas.hazard import HazardSettings
 from ..fuse.cracks import Crack
 from ..locate.pieces import Piece
 from ..site.centerline import Centerline
-from .danger import Gap, assess
+from .danger import Gap
+from .measure import Measured, measure
 from .place import Place, place_crack
-from .rules import classify_one
 from .widths import measure_widths
 
 
 @dataclass(frozen=True)
-class Grade:
+class Grade(Place, Measured):
     """Each field is a column of the cracks layer."""
-
-    kind: Kind
-    width_mm: float
-    max_width_mm: float
-    width_sigma_mm: float
-    width_resolved: bool
-    gap_mm: float
-    residual_mm: float
-    ripple_mm: float
-    danger_factor: float
-    hazard: Hazard
-    hazard_rule: str
-    chainage_m: float | None
-    offset_m: float | None
-    chainage: str | None
-    bank: str | None
-    direction: str | None
-    direction_deg: float | None
 
 
 def mean_width_mm(pieces: list[Piece]) -> float:
@@ -49,25 +31,13 @@ def grade_cracks(
     cracks: Iterable[Crack], settings: HazardSettings, centerline: Centerline | None
 ) -> list[tuple[Crack, Grade]]:
     """Joints within their limit are left out."""
-    return [
-        (crack, grade_crack(crack, settings, centerline))
-        for crack in cracks
-        if not crack.joint or mean_width_mm(crack.pieces) > settings.joint_limit_mm
-    ]
+    graded = ((crack, grade_crack(crack, settings, centerline)) for crack in cracks)
+    return [(crack, grade) for crack, grade in graded if grade.kind != "joint"]
 
 
 def grade_crack(crack: Crack, settings: HazardSettings, centerline: Centerline | None) -> Grade:
-    gaps, kind = _gaps(crack.pieces), "open_joint" if crack.joint else "crack"
-    widths = measure_widths(gaps)
-    danger = assess(gaps, settings)
     place = place_crack(crack.branches_xyz, crack.centre_xyz, centerline) if centerline else Place()
-    hazard, rule = classify_one(
-        settings.rules,
-        kind=kind,
-        width_mm=widths.mean_mm,
-        max_width_mm=widths.greatest_mm,
-        length_m=crack.length_m,
-        danger_factor=danger.factor,
-        direction=place.direction,
+    measured, _ = measure(
+        _gaps(crack.pieces), crack.joint, crack.length_m, place.direction, settings
     )
-    return Grade(kind, *widths, *danger[:4], hazard, rule, *place)
+    return Grade(**vars(measured), **vars(place))

@@ -1,6 +1,6 @@
 """Where a crack lies, and which way it runs, against the canal."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from ..site.centerline import Centerline
 _ALONG_DEG, _ACROSS_DEG = 30, 60
 
 
-class Place(NamedTuple):
+@dataclass(frozen=True)
+class Place:
     """All null with no centreline."""
 
     chainage_m: float | None = None

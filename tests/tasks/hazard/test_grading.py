@@ -70,7 +70,7 @@ def test_one_open_slab_in_a_long_joint_is_found(start_m, length_m, seed):
 def test_the_joint_limit_is_a_setting():
     joint = [piece((0, 0, 0), (3, 0, 0), 35)]
     assert rows(joint) == []
-    assert rows(joint, joint_limit_mm=30)[0][1].hazard_rule == "joint past its limit"
+    assert rows(joint, joint_limit_mm=32)[0][1].hazard_rule == "joint past its limit"
 
 
 def test_stretches_are_one_only_if_parallel_and_equally_wide():
