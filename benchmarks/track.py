@@ -54,7 +54,8 @@ def change(folder: Path) -> None:
 def fill(folder: Path, sightings: int, sites: int, years: int) -> Site:
     """A crack every 20 m2. Each flight is off by a metre or so, and misses one crack in twenty."""
     rng, count = np.random.default_rng(0), sightings // (sites * years)
-    site = Site(folder / "store").with_centerline(folder / "line.geojson", last_m=sites * count)
+    site = Site(folder / "store", northward=True)
+    site = site.with_centerline(folder / "line.geojson", last_m=sites * count)
     for number in range(sites):
         area = (number * count, 2, (number + 1) * count, 22)
         lines = scattered(rng, count + count // 19, area, VERTICES)

@@ -28,24 +28,20 @@ def ground_axes(
     for n in flights:
         manifest = seen.flights[n].manifest
         by_file[manifest.settings.get("centerline"), manifest.inputs.get("centerline")].append(n)
-    own: list[tuple[int, int, Axis | None]] = []
+    own: list[tuple[int, int, Axis | None]] = []  # with how trusty it is, the best first
     lost = set()
     for (url, _), users in by_file.items():
-        cracks = np.concatenate([seen.of(n) for n in users])
-        cracks = cracks[np.isfinite(seen.places_m[cracks]).all(axis=1)]
-        lonlat, places_m = seen.lonlat[cracks], seen.places_m[cracks]
-        axis, rank = _read_axis(url, seen.flights[users[0]]) if url else None, 0
-        if axis is None or not _agree(axis.measure(_few(lonlat)), _few(places_m)):
-            name = url or "chainage"
-            axis = axis_from_cracks(name, lonlat, places_m) if len(cracks) else None
-            rank = 1 if axis else 2
-            lost |= {url} - {None}
-        own += [(rank, -n, axis) for n in users]
+        read = _from_file(seen, url, users) if url else {}
+        rebuilt = _from_cracks(seen, url or "chainage", [n for n in users if n not in read])
+        own += [(0, -n, axis) for n, axis in read.items()]
+        own += [(1 if axis else 2, -n, axis) for n, axis in rebuilt.items()]
+        if url and rebuilt:
+            lost.add(url)
 
     shared: dict[Axis | None, list[int]] = defaultdict(list)
     for _, latest, axis in sorted(own, key=lambda item: item[:2]):
         flight = -latest
-        probes = _few(shapely.get_coordinates(seen.flights[flight].coverage.ground.area))
+        probes = _probes(seen.flights[flight])
         near = (a for a in shared if a and overlap(a.box, seen.flight_boxes[flight]))
         shared[next((a for a in near if _serves(a, axis, probes)), axis)].append(flight)
     notes = [
@@ -56,11 +52,51 @@ def ground_axes(
     return shared, notes
 
 
-def _read_axis(url: str, flown: Flown) -> Axis | None:
-    grid = SiteGrid(*flown.coverage.bounds[:2].round(4).tolist())
+def _from_file(seen: Sightings, url: str, flights: list[int]) -> dict[int, Axis]:
+    """For those whose cracks the file still fits. It may hold several canals."""
+    lines: list[Axis] = []
+    found = {}
+    for n in flights:
+        probes = _probes(seen.flights[n])
+        axis = next((line for line in lines if _serves(line, None, probes)), None)
+        if axis is None and (axis := _read_axis(url, seen.flights[n], probes)):
+            lines.append(axis)
+        lonlat, places_m = map(_few, _placed_cracks(seen, [n]))
+        if axis and _agree(axis.measure(lonlat), places_m, _SAME_M):
+            found[n] = axis
+    return found
+
+
+def _from_cracks(seen: Sightings, name: str, flights: list[int]) -> dict[int, Axis | None]:
+    """One line for them all, except for flights that prove to be on another canal."""
+    if not flights:
+        return {}
+    pooled, found = axis_from_cracks(name, *_placed_cracks(seen, flights)), {}
+    for n in flights:
+        lonlat, places_m = _placed_cracks(seen, [n])
+        if pooled and len(lonlat):
+            fits = _agree(pooled.measure(_few(lonlat)), _few(places_m), _REDRAWN_M)
+        else:
+            fits = pooled and _serves(pooled, None, _probes(seen.flights[n]))
+        found[n] = pooled if fits else axis_from_cracks(name, lonlat, places_m)
+    return found
+
+
+def _placed_cracks(seen: Sightings, flights: list[int]) -> tuple[Array, Array]:
+    cracks = np.concatenate([seen.of(n) for n in flights])
+    cracks = cracks[np.isfinite(seen.places_m[cracks]).all(axis=1)]
+    return seen.lonlat[cracks], seen.places_m[cracks]
+
+
+def _probes(flown: Flown) -> Array:
+    return _few(shapely.get_coordinates(flown.coverage.ground.area))
+
+
+def _read_axis(url: str, flown: Flown, probes: Array) -> Axis | None:
+    grid = SiteGrid.around(probes)
     try:
         crs = stated_crs(flown.manifest.settings.get("pose_crs"))
-        line = read_centerline(url, grid, shapely.Point(0, 0), crs)
+        line = read_centerline(url, grid, shapely.MultiPoint(grid.to_xy(probes)), crs)
     except CanalscanError:
         return None
     points_xy = np.r_[line._ends_xy[:, 0], line._ends_xy[-1:, 1]]
@@ -71,8 +107,8 @@ def _few(rows: Array) -> Array:
     return rows[:: 1 + len(rows) // _PROBES]
 
 
-def _agree(a_m: Array, b_m: Array) -> bool:
-    return not len(a_m) or bool(np.median(norms(a_m - b_m)) < _SAME_M)
+def _agree(a_m: Array, b_m: Array, within_m: float) -> bool:
+    return not len(a_m) or bool(np.median(norms(a_m - b_m)) < within_m)
 
 
 def _serves(axis: Axis, own: Axis | None, probes: Array) -> bool:
@@ -85,7 +121,7 @@ def _serves(axis: Axis, own: Axis | None, probes: Array) -> bool:
     if own is None:
         return beside and np.median(away_m) < _BESIDE_M
     own_m = own.measure(probes)
-    return _agree(places_m, own_m) or (
+    return _agree(places_m, own_m, _SAME_M) or (
         beside and np.abs(away_m - np.abs(own_m[:, 1])).max() < _REDRAWN_M
     )
 

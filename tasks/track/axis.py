@@ -25,7 +25,7 @@ class Axis:
         first_xy, last_xy = points_xy[[0, -1]] + _BEYOND_M * outward / norms(outward)[:, None]
         self._points_xy = np.vstack([first_xy, points_xy, last_xy])
         self._chainage_m = np.r_[chainage_m[0] - _BEYOND_M, chainage_m, chainage_m[-1] + _BEYOND_M]
-        steps_m = np.arange(*self.ends_m, _STEP_M)
+        steps_m = np.arange(chainage_m[0], chainage_m[-1], _STEP_M)
         dense_m = np.unique(np.r_[self._chainage_m, steps_m].round(3))
         self._points_xy, self._chainage_m = self._at(dense_m), dense_m
         self._tree = KDTree(self._points_xy[1:-1])
@@ -65,7 +65,9 @@ class Axis:
     def _cuts(self, first: float, last: float, half_width_m: float) -> BaseGeometry:
         marks_m = REACH_M * np.arange(first, last + 1)
         low, high = np.searchsorted(self._chainage_m, marks_m[[0, -1]])
-        bends_m = np.union1d(self._chainage_m[low:high], np.arange(*marks_m[[0, -1]], _STEP_M))
+        bends_m = np.union1d(
+            self._chainage_m[low:high], np.arange(marks_m[0], marks_m[-1], _STEP_M)
+        )
         along = self._at(marks_m + 0.5) - self._at(marks_m - 0.5)
         across = half_width_m * along[:, ::-1] * (1, -1) / (norms(along)[:, None] + 1e-12)
         crossings = self._at(marks_m)[:, None] + across[:, None] * [[-1], [1]]
@@ -85,6 +87,8 @@ def reach_keys(places_m: Array) -> Array:
 
 def axis_from_cracks(name: str, lonlat: Array, places_m: Array) -> Axis | None:
     """Where the centreline must have run, for these cracks to have their chainage and offset."""
+    if len(lonlat) < 2:
+        return None
     order = np.argsort(places_m[:, 0])
     grid, places_m = SiteGrid.around(lonlat), places_m[order]
     # As complex numbers, the fit of one plane onto another is a single sum.

@@ -1,11 +1,10 @@
 """Earth-centred metres, in which one search serves a canal of any length."""
 
 import numpy as np
-from pyproj import Geod
 
 from ...schemas.arrays import Array
+from ..tables.positions import GEOD
 
-GEOD = Geod(ellps="WGS84")
 # Ground is taken at height zero, since flights may disagree about its datum. Walls keep their
 # heights and are lifted clear of it, so that the two never meet.
 WALL_LIFT_M = 20_000.0

@@ -12,6 +12,7 @@ from shapely.geometry.base import BaseGeometry
 from ...schemas.arrays import Array
 from ...schemas.hazard import Hazard
 from ...schemas.inventory import REACH_M
+from ..cover.footprints import polygons_only
 from ..hazard.place import chainage_text
 from ..site.vectors import parts_of
 from .alignments import ground_axes, wall_groups, wall_name
@@ -160,10 +161,10 @@ def _tally(cracks: pd.DataFrame, division: _Division) -> dict[tuple[int, int], R
         **{name: cracks["change"] == name for name in ("new", "grown", "not_found")},
         "crack_length_m": found * cracks["length_m"],
     }
-    totals = pd.DataFrame(counted).groupby(list(division.keys(cracks).T)).sum()
+    totals = pd.DataFrame(pd.DataFrame(counted).groupby(list(division.keys(cracks).T)).sum())
     return {
         key: row | {"worst_hazard": next((name for name in _HAZARDS[::-1] if row[name]), None)}
-        for key, row in totals.to_dict("index").items()  # pyright: ignore[reportCallIssue, reportArgumentType]
+        for key, row in totals.to_dict("index").items()
     }
 
 
@@ -188,14 +189,9 @@ def _areas(division: _Division, survey_days: float) -> Iterator[tuple[tuple[int,
 
 
 def _within(extent: Extent, cell: BaseGeometry) -> Extent:
-    def cut(shape: BaseGeometry) -> BaseGeometry:
-        part = shape & cell
-        return (
-            part if isinstance(part, shapely.Polygon) else shapely.MultiPolygon(parts_of(part, 2))
-        )
-
-    area = cut(extent.area)
-    return Extent(area, area if extent.inspected is extent.area else cut(extent.inspected))
+    area = polygons_only(extent.area & cell)
+    whole = extent.inspected is extent.area
+    return Extent(area, area if whole else polygons_only(extent.inspected & cell))
 
 
 def _still_inspected(looks: list[tuple[Flown, Extent]], survey_days: float) -> BaseGeometry:
@@ -210,4 +206,4 @@ def _still_inspected(looks: list[tuple[Flown, Extent]], survey_days: float) -> B
 
 def _outline(shape: BaseGeometry) -> BaseGeometry | None:
     parts = parts_of(shape, 2)
-    return shapely.orient_polygons(shapely.MultiPolygon(parts)) if parts else None
+    return shapely.orient_polygons(shapely.multipolygons(parts)) if parts else None

@@ -58,8 +58,8 @@ def find_shift(old: Lines, new: Lines, whole: Array) -> Shift:
     step_m, tolerance_m = np.zeros((len(old), 3)), _SIGMAS * stated_m
     if len(sure):
         tree = KDTree(old.centres_m[votes.voter[sure]])
-        ranks = range(1, min(_ANCHORS, len(sure)) + 1)
-        around_m = votes.steps_m[sure][tree.query(tree.data, ranks)[1]]
+        around = tree.query(tree.data, min(_ANCHORS, len(sure)))[1]
+        around_m = votes.steps_m[sure][np.reshape(around, (len(sure), -1))]
         local_m = np.median(around_m, axis=1)
         scatter_m = np.median(norms(around_m - local_m[:, None]), axis=1)
         away_m, nearest = tree.query(old.centres_m)
@@ -78,7 +78,7 @@ def _sure(votes: _Votes, old: Lines, stated_m: Array, agree_m: float) -> Array:
         return voter
     places_m = old.centres_m[np.unique(voter)]
     last = min(_NEIGHBOURS + 1, len(places_m))
-    away_m = KDTree(places_m).query(places_m, [last])[0]
+    away_m = np.reshape(KDTree(places_m).query(places_m, last)[0], (-1, last))[:, -1]
     reach_m = max(1.0, float(np.median(away_m)) * (3 if last == len(places_m) else 1))
     tree = KDTree(np.hstack([old.centres_m[voter] / reach_m, steps_m / agree_m]))
     a, b = tree.query_pairs(1, output_type="ndarray").T

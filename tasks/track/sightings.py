@@ -20,7 +20,8 @@ from .earth import metres_per_degree
 from .groups import starts_of
 from .lines import LINE_COLUMNS, Lines, cut_into_chords, join_lines
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 FARTHEST_SHIFT_M = 8.0
 _MEASURES = (

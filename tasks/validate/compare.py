@@ -8,7 +8,8 @@ import shapely
 from ...schemas.arrays import Array
 from ...schemas.metrics import Accuracy, Check, Metrics
 from ...schemas.settings import ValidationSettings
-from ..track.earth import GEOD, earth_centred_m
+from ..tables.positions import GEOD
+from ..track.earth import earth_centred_m
 from .matching import match_points
 from .points import Comparison
 

@@ -59,7 +59,7 @@ class _Finder:
             if sighting is None:
                 return [], None
             holder = self._tracks[sighting]
-            ids = [self._names.ids[holder]]
+            ids = [str(self._names.ids[holder])]
         elif holder < 0:
             return [verdict.inventory_id], None
         else:

@@ -75,5 +75,5 @@ def _labelled(row: dict[str, Any]) -> tuple[Array, Array]:
     # Other cracks in the picture were not what was judged, so they are painted out.
     others = drawn(row["others_px"], 3 * _CLEAR_PX) & ~drawn(row["line_px"], width_px + _CLEAR_PX)
     if others.any():
-        bgr = cv2.inpaint(bgr, others, 3, cv2.INPAINT_TELEA)
+        bgr = cv2.inpaint(bgr, others.astype(np.uint8), 3, cv2.INPAINT_TELEA)
     return bgr, mask * (row["verdict"] != "rejected")

@@ -52,6 +52,7 @@ class Site:
     wall: bool = False
     area: tuple = (0, 2, 100, 22)
     centerline: str | None = None
+    northward: bool = False  # where the grid is true to scale for any length
 
     @property
     def store(self):
@@ -67,6 +68,7 @@ class Site:
         offset, height = (0 * across, 100 + across) if self.wall else (across, 100 + 0 * across)
         angle, radius = along / self.radius_m, self.radius_m + offset
         xy = np.column_stack([radius * np.sin(angle), self.radius_m - radius * np.cos(angle)])
+        xy = xy[:, ::-1] * (-1, 1) if self.northward else xy
         return np.column_stack([GRID.to_lonlat(xy + shift_m[:2]), height + shift_m[2]])
 
     def fly(
@@ -157,7 +159,9 @@ class Site:
         if self.wall:
             faces = shapely.to_wkt(shapely.multilinestrings(shapely.linestrings(lines)[:, None]))
             return columns | {"station_m": middles[:, 0], "face_wkt": faces}
-        places = {"chainage_m": middles[:, 0] + shift_m[0], "offset_m": middles[:, 1] - shift_m[1]}
+        east, north = shift_m[:2]
+        middles = middles + ((north, east) if self.northward else (east, -north))
+        places = {"chainage_m": middles[:, 0], "offset_m": middles[:, 1]}
         return columns | (places if chainage else {})
 
     def _coverage(self, area, gaps, shift_m):

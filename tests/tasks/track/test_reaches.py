@@ -52,6 +52,20 @@ def test_overlapping_flights_count_once_even_along_other_centrelines(site, tmp_p
     assert list(site.reaches("b")["cracks"]) == [1]
 
 
+@pytest.mark.parametrize("gone", [False, True])
+def test_two_canals_in_one_file_keep_their_own_reaches(site, tmp_path, gone):
+    file, other = tmp_path / "line.geojson", replace(site, northward=True)
+    lines = [canal.placed(stroke((2040, 0), (2900, 0)))[:, :2] for canal in (site, other)]
+    file.write_text(shapely.to_geojson(shapely.MultiLineString(lines)))
+    for name, canal in (("east", site), ("north", other)):
+        canal.fly(name, 0, np.add(CRACKS[:2], (2000, 0)), area=(2050, 2, 2130, 12), chainage=gone)
+    if gone:
+        file.unlink()
+    table = site.reaches().groupby("flight")
+    assert list(table["cracks"].sum()) == [2, 2]
+    assert list(table.size()) == [1 + gone] * 2
+
+
 def test_an_old_inspection_does_not_cover_for_a_later_survey(site):
     site.fly("a", 0, np.delete(CRACKS, 2, axis=0), area=(0, 0, 400, 12))
     site.fly("b", 60, [], area=(0, 0, 150, 12), gaps=[(0, 0, 40, 12)])
