@@ -8,9 +8,10 @@ from ..schemas.errors import InputError
 from ..schemas.metrics import Metrics
 from ..schemas.results import RunSummary
 from ..tasks.render.spec import FlightSpec
-from ..tasks.render.task import picture, render
+from ..tasks.render.task import render
 from .run_flight import run
 from .validate_positions import validate
+from .write_report import report
 
 SPEC = FlightSpec(seed=1, width_px=3000, height_px=2000, strips=3, photos_per_strip=8, cracks=18)
 _NOTICE = "This flight was rendered by `canalscan demo`. Its photos are not real.\n"
@@ -22,15 +23,15 @@ class DemoResult:
     metrics: Metrics
     store: str
     validation: str
-    picture: str
+    report: str
 
 
 @pipeline
 def demo(out: str = "demo") -> DemoResult:
-    """Render a flight under `out`, run it, validate it and draw the result."""
-    names = ("flight", "store", "validation", "result.png", "RENDERED.txt")
+    """Render a flight under `out`, run it, validate it and write its report."""
+    names = ("flight", "store", "validation", "report", "RENDERED.txt")
     *results, notice = (storage.join(storage.absolute(out), name) for name in names)
-    folder, store, validation, png = results
+    folder, store, validation, pages = results
     if not storage.exists(notice) and (taken := [url for url in results if storage.exists(url)]):
         raise InputError(
             f"{taken[0]} is not the demo's own, and would be written over. Choose another --out."
@@ -39,5 +40,5 @@ def demo(out: str = "demo") -> DemoResult:
     flight = render(SPEC, folder)
     summary = run(flight.photos, store, "rendered-demo", flight.settings)
     metrics = validate(store, flight.checkpoints, validation)
-    picture(SPEC, flight, store, metrics, png)
-    return DemoResult(summary, metrics, store, validation, png)
+    written = report(store, pages, title="Demo: a rendered canal")
+    return DemoResult(summary, metrics, store, validation, written.url)

@@ -1,0 +1,33 @@
+"""What `report` and `export` are asked for, and what they say when done."""
+
+from typing import Self
+
+from pydantic import BaseModel, model_validator
+
+from .hazard import Hazard
+from .section import Section
+
+
+class ExportSettings(Section):
+    flight: str | None = None
+    crs: str | None = None
+    pose_crs: str | None = None  # default: what each flight was run with
+    hazards: tuple[Hazard, ...] = ()  # none means all
+    from_m: float | None = None
+    to_m: float | None = None
+    include_closed: bool = False  # cracks that a reviewer rejected or marked repaired
+
+    @model_validator(mode="after")
+    def _rising(self) -> Self:
+        if self.from_m is not None and self.to_m is not None and self.from_m > self.to_m:
+            raise ValueError("the stretch ends before it starts; swap --from and --to")
+        return self
+
+
+class Written(BaseModel):
+    url: str
+    cracks: dict[str, int]  # listed, by hazard class
+    closed: int  # left out as rejected or repaired
+    unseen_m2: float
+    unseen_places: int
+    notes: list[str] = []
