@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 import shapely
 from shapely.geometry.base import BaseGeometry
 
@@ -75,7 +74,7 @@ class Airspace:
 
     def safe_level_m(self, points_xy: Array) -> tuple[float, bool]:
         """A height that clears all that is known between the points, and whether all is known."""
-        hull = shapely.multipoints(points_xy).convex_hull
+        hull = shapely.MultiPoint(points_xy).convex_hull
         highest_m, holes = self.ground.highest_in_m(hull.buffer(self.settings.clearance_m, 2))
         tops_m = self._obstacles_near([hull])[1] + self.settings.obstacle_clearance_m
         known = np.isfinite(tops_m)
@@ -104,17 +103,23 @@ class Airspace:
             for part in (*parts_of(shape, 0), *spans, *parts_of(shape, 2)):
                 if not np.isfinite(part.bounds).all():
                     continue  # on the far side of the Earth
-                own_top_m = top_m
-                if np.isinf(top_m) and np.isfinite(height_m):
-                    foot_m = self.ground.heights_m(shapely.get_coordinates(part))[0].max()
-                    own_top_m = foot_m + height_m if foot_m < _HIGHEST_GROUND_M else np.inf
-                obstacles.append(Obstacle(part, own_top_m))
+                by_height = np.isinf(top_m) and np.isfinite(height_m)
+                obstacles.append(
+                    Obstacle(part, self._foot_m(part) + height_m if by_height else top_m)
+                )
         return obstacles
+
+    def _foot_m(self, shape: BaseGeometry) -> float:
+        """The highest ground along it. Unknown if a vertex, where a pylon may stand, has none."""
+        if self.ground.heights_m(shapely.get_coordinates(shape))[0].max() > _HIGHEST_GROUND_M:
+            return np.inf
+        under_m = self.ground.heights_m(shapely.get_coordinates(shape.segmentize(5)))[0]
+        return float(under_m[under_m <= _HIGHEST_GROUND_M].max())
 
 
 def _number(value: object, key: str, url: str) -> float:
     """Infinite if it is not given."""
-    if pd.isna(value) or value == "":  # pyright: ignore[reportArgumentType, reportCallIssue]
+    if str(value).strip() in ("", "None", "nan", "<NA>"):
         return np.inf
     try:
         number = float(str(value))

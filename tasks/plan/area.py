@@ -51,7 +51,7 @@ def read_target(settings: PlanSettings) -> Target | None:
     if not parts and not settings.store:
         raise InputError("There is nothing to fly: the area is empty, or misses the corridor.")
     _check_reach(parts)
-    return Target(grid, shapely.MultiPolygon(parts), line, notes) if parts else None
+    return Target(grid, shapely.union_all(parts), line, notes) if parts else None
 
 
 def _check_reach(shapes: list[BaseGeometry]) -> None:
@@ -81,7 +81,7 @@ def _gaps(store: Store) -> tuple[BaseGeometry, list[str]]:
     for pointer in pointers:
         coverage = store.read(pointer, COVERAGE)
         unseen = coverage["status"].isin(["gap", "too_coarse"]).to_numpy()
-        if coverage["face_wkt"].notna().any():
+        if coverage["face_wkt"].notna().to_numpy().any():
             if unseen.any():
                 notes.append(f"{pointer.flight} is of a wall, and its gaps are not planned.")
             continue

@@ -79,7 +79,9 @@ def _looks_around(followed: Followed) -> Iterator[list[tuple[int, Motion]]]:
 def _outline(line_px: Array, width_px: Array, shrink: float) -> Array:
     """Round the crack and not on it, so that the crack itself can still be judged."""
     beside_px = float(np.median(width_px)) / 2 + _BESIDE_PX / shrink
-    return np.array(shapely.LineString(line_px).buffer(beside_px, 2).simplify(1).exterior.coords)
+    return shapely.get_coordinates(
+        shapely.LineString(line_px).buffer(beside_px, 2).exterior.simplify(1)
+    )
 
 
 def _draw(picture: Array, number: int, crack: Listed, lines_px: list[Array]) -> list[_Label]:

@@ -44,10 +44,10 @@ def list_crack(track: Track, mm_per_px: float, settings: HazardSettings) -> List
     traces = [
         replace(trace, line_px=trace.line_px * scale, width_px=trace.width_px * scale)
         for sighting in spread
-        for scale in [best.zoom / sighting.zoom]
+        for scale in [sighting.scale_to(best)]
         for trace in sighting.traces
     ]
-    length_m = max(best.length_px, track.length_px(best.zoom)) * mm_per_px / 1000
+    length_m = max(best.length_px, track.length_px(best)) * mm_per_px / 1000
     grade = replace(grade_close_up(traces, mm_per_px, settings), length_m=length_m)
     if grade.kind != "joint":
         names = ("kind", "length_m", "width_mm", "max_width_mm", "danger_factor")

@@ -115,7 +115,7 @@ def _gimbal(cue: str, values: dict[str, str]) -> tuple[float, float, float]:
     else:
         yaw, pitch, roll = (float(values.get(f"gb_{a}", "nan")) for a in ("yaw", "pitch", "roll"))
     stated = (yaw or pitch or roll) and not math.isnan(yaw + pitch + roll)
-    return (yaw, pitch, roll) if stated else (math.nan,) * 3
+    return (yaw, pitch, roll) if stated else (math.nan, math.nan, math.nan)
 
 
 def _camera(values: dict[str, str]) -> tuple[float, float, float]:

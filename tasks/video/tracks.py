@@ -1,6 +1,7 @@
 """Sightings in many frames become one track for each crack."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
@@ -24,7 +25,10 @@ class Sighting:
     frame: int
     time_s: float
     traces: tuple[Trace, ...]
-    zoom: float  # of the picture, against the first frame's
+    log_zoom: float  # against the first frame; a camera that looks ahead zooms in for ever
+
+    def scale_to(self, other: "Sighting") -> float:
+        return math.exp(other.log_zoom - self.log_zoom)
 
     @property
     def points_px(self) -> Array:
@@ -38,8 +42,8 @@ class Sighting:
 @dataclass(eq=False)
 class Track:
     points_px: Array  # all that has been seen of it, in the latest frame's pixels
-    sightings: list[Sighting] = field(default_factory=list)
-    whole: Array = field(default_factory=lambda: np.empty((0, 2)))  # as last seen, without zoom
+    sightings: list[Sighting]
+    whole_px: Array  # the same, as it was at the last sighting
     drift_px: float = 0.0
     misses: int = 0  # looks at which it was in view, and not found
 
@@ -48,9 +52,9 @@ class Track:
         looks = len({sighting.frame for sighting in self.sightings})
         return not self.misses or (looks > 1 and 2 * looks >= self.misses)
 
-    def length_px(self, zoom: float) -> float:
+    def length_px(self, like: Sighting) -> float:
         """Of all its parts together, even if no frame holds them all."""
-        tree = KDTree(self.whole * zoom)
+        tree = KDTree(self.whole_px * self.sightings[-1].scale_to(like))
         return float(minimum_spanning_tree(tree.sparse_distance_matrix(tree, 2 * _JOIN_PX)).sum())
 
 
@@ -58,7 +62,7 @@ class Tracker:
     def __init__(self) -> None:
         self._live: list[Track] = []
         self._retired: list[Track] = []
-        self._zoom = 1.0
+        self._log_zoom = 0.0
 
     def tracks(self) -> list[Track]:
         """The confirmed ones, in the order in which they appear."""
@@ -73,14 +77,14 @@ class Tracker:
         joints = [tuple(group) for group in traces if group[0].joint]
         cracks = _cracks([trace for group in traces if not group[0].joint for trace in group])
         for branches in cracks + joints:
-            self._add(Sighting(frame, time_s, branches, self._zoom))
+            self._add(Sighting(frame, time_s, branches, self._log_zoom))
         for track in self._live:
             if clear and track.sightings[-1].frame < frame and np.isfinite(track.drift_px):
                 inside = (track.points_px > 0) & (track.points_px < motion.size_px)
                 track.misses += bool(inside.all(axis=1).mean() > 0.7)
 
     def _carry(self, motion: Motion, time_s: float) -> None:
-        self._zoom *= abs(motion.turn())
+        self._log_zoom += math.log(abs(motion.turn()))
         stale = [t for t in self._live if time_s - t.sightings[-1].time_s > _MEMORY_S]
         self._retired += stale
         self._live = [track for track in self._live if track not in stale]
@@ -150,7 +154,7 @@ def _merged(tracks: list[Track], sighting: Sighting, tree: KDTree) -> Track:
     points_px = np.concatenate(parts)
     sightings = sorted((s for track in tracks for s in track.sightings), key=lambda s: s.frame)
     misses = min((track.misses for track in tracks), default=0)
-    return Track(points_px, [*sightings, sighting], points_px / sighting.zoom, 0.0, misses)
+    return Track(points_px, [*sightings, sighting], points_px, 0.0, misses)
 
 
 def _shift_onto(old_px: Array, new_px: Array, reach_px: float) -> Array | None:

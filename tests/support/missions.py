@@ -56,11 +56,11 @@ def write_dsm(path, height_m, bounds, cell_m=0.5, only=None):
     options = {"nodata": -9999, "tiled": True, "sparse_ok": True, "compress": "deflate"}
     with rasterio.open(path, "w", "GTiff", *size, 1, UTM, transform, "float32", **options) as dsm:
         for _, window in dsm.block_windows():
-            if only is None or only.intersects(
-                shapely.box(*dsm.window_bounds(window) - np.tile(ORIGIN, 2))
-            ):
+            placed = transform @ Affine.translation(window.col_off, window.row_off)
+            corners = np.array([placed @ (0, 0), placed @ (window.width, window.height)]) - ORIGIN
+            if only is None or only.intersects(shapely.box(*corners.ravel())):
                 rows, columns = np.indices((window.height, window.width)) + 0.5
-                x, y = dsm.window_transform(window) @ (columns, rows)
+                x, y = placed @ (columns, rows)
                 heights = height_m(x - ORIGIN[0], y - ORIGIN[1])
                 dsm.write(np.nan_to_num(heights, nan=-9999).astype("float32"), 1, window=window)
     return str(path)

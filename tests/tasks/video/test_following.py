@@ -43,8 +43,8 @@ def test_each_crack_is_listed_once_though_the_camera_comes_back(wall, tmp_path):
     for frame in range(30):
         bgr = annotated.read()[1].astype(int)
         if frame >= 15:
-            column = bgr[:280, 745 - OUT[frame] : 765 - OUT[frame] + 1]
-            assert frame == 29 or (column[..., 2] - column[..., 0] > 100).any()
+            column = bgr[:280, 745 - OUT[frame] : 765 - OUT[frame]]
+            assert (column[..., 2] - column[..., 0] > 100).any()
 
 
 def test_a_black_stretch_is_reported_and_no_crack_is_counted_twice(wall, tmp_path):
@@ -52,6 +52,14 @@ def test_a_black_stretch_is_reported_and_no_crack_is_counted_twice(wall, tmp_pat
     result, cracks = watch(write_pan(tmp_path / "a.mp4", wall[:, :460], lefts_px, 400))
     assert len(cracks) == 1 and cracks["last_s"][0] > 1
     assert "too blurred or dark" in result.problems[0]
+
+
+def test_a_wide_joint_is_listed_once_and_apart_from_the_crack_that_crosses_it(wall, tmp_path):
+    jointed = wall.copy()
+    jointed[:, 600:613] //= 4
+    _, cracks = watch(write_pan(tmp_path / "a.mp4", jointed, OUT[12:22], 480))
+    assert sorted(cracks["kind"]) == ["crack", "open_joint"]
+    assert cracks["width_mm"].max() == pytest.approx(13 * MM_PER_PX, rel=0.1)
 
 
 @pytest.mark.parametrize("damage", ["cut", "playlist", "empty"])

@@ -133,21 +133,26 @@ def test_videos_beside_photos_are_named_and_left_out(video, site, tmp_path):
     assert {f.pose.source for f in both.frames if f.pose} == {"xmp", "srt"}
 
 
-def bare(text):
-    """As most subtitles are: no gimbal angles, and a height from take-off."""
-    return re.sub(r" abs_alt: [\d.]+|\[gb_yaw.*?\]", "", text)
+def test_cracks_are_placed_without_gimbal_angles_or_absolute_height(
+    video, site, scheduler, tmp_path
+):
+    folder = copied(
+        video, tmp_path / "in", lambda t: re.sub(r" abs_alt: [\d.]+|\[gb_y.*?\]", "", t)
+    )
+    result = run(site, tmp_path / "store", scheduler, folder)
+    metrics = result.validate(site.checkpoints)
+    assert (metrics.matched, metrics.extra) == (SPEC.cracks, 0) and metrics.max_m < 0.3
+    assert set(result.layer("coverage")["status"]) == {"inspected"}
 
 
-@pytest.mark.parametrize("edit", [bare, pytest.param(str, marks=pytest.mark.slow)])
-def test_a_video_gives_the_same_cracks_as_photos(video, site, scheduler, tmp_path, edit):
+@pytest.mark.slow
+def test_a_video_gives_the_same_cracks_as_photos(video, site, scheduler, tmp_path):
     results = [
         run(site, tmp_path / name, scheduler, photos)
-        for name, photos in (("photos", None), ("video", copied(video, tmp_path / "in", edit)))
+        for name, photos in (("photos", None), ("video", video[0].parent))
     ]
     assert [len(result.layer("cracks")) for result in results] == [SPEC.cracks] * 2
     photos, frames = (r.beside_truth(site.checkpoints).sort_values("id_true") for r in results)
-    assert len(photos) == len(frames) == SPEC.cracks
-    assert frames["error_m"].max() < 0.3
+    assert len(photos) == len(frames) == SPEC.cracks and frames["error_m"].max() < 0.3
     for column in ("length_m", "width_mm"):
         assert frames[column].tolist() == pytest.approx(photos[column].tolist(), rel=0.2)
-    assert set(results[1].layer("coverage")["status"]) == {"inspected"}
