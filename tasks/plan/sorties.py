@@ -129,6 +129,6 @@ class SortiePlanner:
     def _ways(self, start_xy: Array, stop_xy: Array, strip: Strip) -> Iterator[Array]:
         yield np.array([start_xy, stop_xy])
         for curve in offset_lines(strip.spine, strip.offset_m):
-            ends_m = [curve.project(shapely.Point(xy)) for xy in (start_xy, stop_xy)]
-            between = simplified(substring(curve, *ends_m), self._settings.strip_spacing_m)
+            from_m, to_m = (curve.project(shapely.Point(xy)) for xy in (start_xy, stop_xy))
+            between = simplified(substring(curve, from_m, to_m), self._settings.strip_spacing_m)
             yield np.vstack([start_xy, between, stop_xy])

@@ -149,7 +149,7 @@ def _merged(tracks: list[Track], sighting: Sighting, tree: KDTree) -> Track:
         # What is out of view has drifted as far as what is in view.
         seen, old_px = np.isfinite(apart_px), track.points_px
         if seen.sum() > _SHAPE_VERTICES:
-            old_px = old_px + np.median(tree.data[nearest[seen]] - old_px[seen], axis=0)
+            old_px = old_px + np.median(tree.data[np.asarray(nearest)[seen]] - old_px[seen], axis=0)
         parts.append(old_px[KDTree(np.concatenate(parts)).query(old_px)[0] > _SAME_PX])
     points_px = np.concatenate(parts)
     sightings = sorted((s for track in tracks for s in track.sightings), key=lambda s: s.frame)

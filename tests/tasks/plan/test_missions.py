@@ -2,12 +2,13 @@ import json
 import zipfile
 from xml.etree import ElementTree
 
+import geopandas as gpd
 import numpy as np
 import pytest
 import rasterio
 import shapely
 from click.testing import CliRunner
-from flights import Result, link_photos
+from flights import Result
 from missions import (
     ORIGIN,
     UTM,
@@ -24,6 +25,7 @@ from scipy.spatial import KDTree
 
 from canalscan import flows
 from canalscan.flows.cli.main import cli
+from canalscan.infra.store import Store
 from canalscan.schemas.errors import InputError
 from canalscan.schemas.settings import Settings
 from canalscan.tasks.render.spec import FlightSpec
@@ -51,9 +53,7 @@ def unflown_m2(area, lines, reach_m=0.85 * 8.46):
     return area.difference(shapely.union_all(shapely.buffer(strips, reach_m))).area
 
 
-def test_the_sample_canal_is_flown_at_30_m_with_no_gap_and_then_only_its_gaps(
-    data, tmp_path, scheduler
-):
+def test_the_sample_canal_is_flown_at_30_m(data, tmp_path, prefect_server):
     files = {
         "dsm": str(data / "flights/canal/dsm.tif"),
         "area": str(data / "flights/canal/area.geojson"),
@@ -61,30 +61,30 @@ def test_the_sample_canal_is_flown_at_30_m_with_no_gap_and_then_only_its_gaps(
     options = [part for key, path in files.items() for part in (f"--{key}", path)]
     options += ["--height", "30", "--datum-offset", "0", "--out", str(tmp_path / "a.kmz")]
     result = CliRunner().invoke(cli, ["plan", *options])
-    assert result.exit_code == 0 and "1 " in result.output
+    assert result.exit_code == 0 and "Sortie 1" in result.output
     line = read_wayline(tmp_path / "a.kmz")
     above_m = above_dsm_m(line.path_xyz(), files["dsm"])
     assert above_m.min() >= 29 and above_m.max() <= 31.5 and len(line.xyz) < 15
 
-    # The paper's field of view, with fewer pixels.
-    spec = FlightSpec(width_px=750, height_px=500, gsd_mm=37.6)
-    photos = fly(line, files["dsm"], spec, tmp_path / "photos")
-    settings = Settings(**files, scheduler=scheduler, detection={"max_gsd_mm": 100})
-    store, again = tmp_path / "store", {"dsm": files["dsm"], "store": str(tmp_path / "store")}
-    corner = link_photos(photos, tmp_path / "corner", slice(0, 3))
-    flows.run(str(corner), str(store), "corner", settings)
-    coverage = Result(store, None).layer("coverage").to_crs(UTM)
-    gaps = shapely.transform(
-        coverage[coverage["status"] == "gap"].union_all(), lambda xy: xy - ORIGIN
-    )
-    summary = plan(tmp_path / "b.kmz", **again)
-    assert summary.area_m2 == pytest.approx(gaps.area, rel=0.01) and 50 < gaps.area < 400
-    assert unflown_m2(gaps, waylines(summary)) < 0.01
 
-    flows.run(
-        str(link_photos(photos, tmp_path / "rest", slice(3, None))), str(store), "rest", settings
-    )
-    assert plan(tmp_path / "c.kmz", **again) is None  # between them, the two flights saw it all
+def test_only_gaps_that_no_flight_inspected_are_flown(site, tmp_path, monkeypatch):
+    def coverage(**pieces):
+        shapes = [shapely.transform(shapely.box(*box), to_lonlat) for box in pieces.values()]
+        return gpd.GeoDataFrame({"status": list(pieces), "face_wkt": None}, geometry=shapes)
+
+    flights = [
+        coverage(gap=(0, 0, 40, 20), inspected=(40, 0, 90, 20), too_coarse=(90, 0, 91, 1)),
+        coverage(inspected=(10, 0, 50, 20)),
+    ]
+    monkeypatch.setattr(Store, "pointers", lambda self: range(len(flights)))
+    monkeypatch.setattr(Store, "read", lambda self, pointer, layer: flights[pointer])
+    summary = plan(tmp_path / "a.kmz", dsm=site["dsm"], store=str(tmp_path))
+    assert summary.area_m2 == pytest.approx(201, abs=0.5)
+    gaps = shapely.box(0, 0, 10, 20).union(shapely.box(90, 0, 91, 1))
+    assert unflown_m2(gaps, waylines(summary)) == 0
+    assert all(not 20 < xyz[0] < 80 for xyz, _ in waylines(summary)[0].photos())
+    flights.append(coverage(inspected=(-1, -1, 100, 30)))
+    assert plan(tmp_path / "b.kmz", dsm=site["dsm"], store=str(tmp_path)) is None
 
 
 @pytest.mark.slow
@@ -95,6 +95,7 @@ def test_the_papers_camera_leaves_no_gap_on_the_sample_canal(data, tmp_path, sch
     photos = fly(line, files["dsm"], FlightSpec(), tmp_path / "photos")
     flows.run(photos, str(tmp_path / "store"), "a", Settings(**files, scheduler=scheduler))
     assert set(Result(tmp_path / "store", None).layer("coverage")["status"]) == {"inspected"}
+    assert plan(tmp_path / "b.kmz", dsm=files["dsm"], store=str(tmp_path / "store")) is None
 
 
 @pytest.mark.parametrize("seed", range(3))
