@@ -11,7 +11,7 @@ from ...schemas.arrays import Array
 
 CELL_MM = 45.0  # the widest joint is then four cells across, however low the flight
 # Width times darkness, over a cell's width, is what a thin line takes from its cell's brightness.
-_LEAST_DARKNESS_MM = 16.0
+_LEAST_DARKNESS_MM = 14.0
 _KEPT_BY_BLUR = 0.35
 _FLANK_CELLS = 3
 _AHEAD_CELLS = np.array([-7, -3, 1, 2, 5, 8])  # the long steps pass over a crossing joint
