@@ -111,3 +111,10 @@ def flight(tmp_path_factory):
     from flights import SMALL, render
 
     return render(SMALL, tmp_path_factory.mktemp("flight"))
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    from flights import TINY, render
+
+    return render(TINY, tmp_path_factory.mktemp("tiny"))

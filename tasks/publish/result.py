@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
-from importlib.metadata import version
+from importlib.metadata import distributions
 
 from ...infra.geoparquet import encode_layer
 from ...schemas.layers import COVERAGE, CRACKS, FRAMES, OBSERVATIONS
@@ -89,7 +89,7 @@ class Result:
             settings=self._survey.settings.model_dump(mode="json"),
             inputs=self._identity.inputs,
             datum=f"poses in {pose_crs}" if pose_crs else shared,
-            versions={name: version(name) for name in _LIBRARIES},
+            versions={d.name: d.version for n in _LIBRARIES for d in distributions(name=n)},
             timings_s={stage: round(seconds, 3) for stage, seconds in clock.seconds.items()},
             photos_read=sum(photo.read for photo in self._photos.values()),
             findings_id=self._identity.findings_id,

@@ -48,6 +48,14 @@ class Canal:
             ]
         )
 
+    def canvas_box_m(self) -> Array:
+        """`area_m` as chainage and girth."""
+        return np.column_stack([self.area_m[:, 0], to_girth_m(self.area_m[:, 1])])
+
+    def to_canvas_m(self, points_xyz: Array) -> Array:
+        chainage_m, offset_m = self.to_places_m(points_xyz).T
+        return np.column_stack([chainage_m, to_girth_m(offset_m)])
+
     def to_xyz(self, places_m: Array) -> Array:
         return np.column_stack([(places_m - (START_M, 0)) @ self._axes, height_m(places_m[:, 1])])
 

@@ -54,18 +54,7 @@ def render_flight(
         storage.write_bytes(url := storage.join(folder, name), data)
         return url
 
-    def write_photo(number: int) -> None:
-        write(
-            f"images/{shots[number].name}", render_photo(spec, canal, lining, shots[number], number)
-        )
-
-    with (
-        ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool,
-        progress_bar("Rendering", len(shots)) as advance,
-    ):
-        for _ in pool.map(write_photo, range(len(shots))):
-            advance(1)
-
+    write_photos(spec, canal, lining, shots, storage.join(folder, "images"))
     (start_m, near_m), (end_m, far_m) = canal.area_m
     area = shapely.Polygon(
         canal.to_lonlat(shapely.get_coordinates(shapely.box(start_m, near_m, end_m, far_m)))
@@ -81,19 +70,34 @@ def render_flight(
         checkpoints=write("truth/checkpoints.csv", _checkpoints(spec, canal, cracks, centres)),
         true_lines=write(
             "truth/cracks.geojson",
-            _geojson([shapely.LineString(canal.to_lonlat(m)) for m in lines_m]),
+            geojson([shapely.LineString(canal.to_lonlat(m)) for m in lines_m]),
         ),
         marks=write("truth/gcp_list.txt", _marks(spec, canal, shots, centres)),
         settings=Settings(
             dsm=write("dsm.tif", _dsm(spec, canal)),
-            centerline=write("centerline.geojson", _geojson([centerline])),
-            area=write("area.geojson", _geojson([area])),
+            centerline=write("centerline.geojson", geojson([centerline])),
+            area=write("area.geojson", geojson([area])),
             pos=write("pos.csv", _pos_table(spec, canal, shots)) if spec.mount == "rigid" else None,
         ),
     )
 
 
-def _geojson(shapes: list[shapely.Polygon] | list[shapely.LineString]) -> bytes:
+def write_photos(
+    spec: FlightSpec, canal: Canal, lining: Lining, shots: list[Shot], folder: str
+) -> None:
+    def write(number: int) -> None:
+        jpeg = render_photo(spec, canal, lining, shots[number], number)
+        storage.write_bytes(storage.join(folder, shots[number].name), jpeg)
+
+    with (
+        ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool,
+        progress_bar("Rendering", len(shots)) as advance,
+    ):
+        for _ in pool.map(write, range(len(shots))):
+            advance(1)
+
+
+def geojson(shapes: list[shapely.Polygon] | list[shapely.LineString]) -> bytes:
     features = [
         {"type": "Feature", "properties": {"id": f"C{n:02}"}, "geometry": shape.__geo_interface__}
         for n, shape in enumerate(shapes, 1)

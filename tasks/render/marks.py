@@ -26,7 +26,7 @@ class Stroke:
 def scatter_cracks(spec: FlightSpec, canal: Canal) -> list[Stroke]:
     rng = np.random.default_rng([spec.seed, 1])
     cracks = [_placed(rng, crack) for crack in spec.placed_cracks]
-    low, high = _in_girth(canal.area_m)
+    low, high = canal.canvas_box_m()
     room, taken = (
         shapely.box(*(low + 0.2), *(high - 0.2)),
         [shapely.LineString(c.line_m) for c in cracks],
@@ -48,7 +48,7 @@ def scatter_cracks(spec: FlightSpec, canal: Canal) -> list[Stroke]:
 def scatter_confusers(spec: FlightSpec, canal: Canal) -> list[Stroke]:
     """Drain holes with their water trails, and the shadows of poles and cables."""
     rng = np.random.default_rng([spec.seed, 2])
-    low, high = _in_girth(canal.area_m) + [[-15], [15]]
+    low, high = canal.canvas_box_m() + [[-15], [15]]
     low[1] = WATER_M + 2.5
     strokes = []
     for _ in range(int(np.prod(high - low) / 18)):

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from ...schemas.arrays import Array
-from .canal import Canal, to_girth_m
+from .canal import Canal
 from .lining import Lining
 from .shots import Shot, told_lens
 from .spec import FlightSpec
@@ -39,8 +39,7 @@ def _pixels(spec: FlightSpec, canal: Canal, lining: Lining, shot: Shot, number: 
         for side in (spec.width_px, spec.height_px)
     ]
     mesh = np.stack(np.meshgrid(*nodes), axis=-1)
-    places_m = canal.to_places_m(shot.camera.to_ground(mesh.reshape(-1, 2), canal))
-    places_m[:, 1] = to_girth_m(places_m[:, 1])
+    places_m = canal.to_canvas_m(shot.camera.to_ground(mesh.reshape(-1, 2), canal))
     canvas, origin_m = lining.canvas(places_m.min(axis=0), places_m.max(axis=0))
     coarse = ((places_m - origin_m) / lining.pixel_m).reshape(mesh.shape).astype(np.float32)
     lookup = cv2.resize(coarse, None, fx=_MESH_PX, fy=_MESH_PX)[_MESH_PX:, _MESH_PX:]
@@ -102,4 +101,8 @@ def _xmp(spec: FlightSpec, canal: Canal, shot: Shot) -> bytes:
         "DewarpFlag": "0",
         "DewarpData": f"2026-01-01;{dewarp}",
     }
+    if spec.laser:
+        axis_px = np.array([[shot.camera.lens.cx_px, shot.camera.lens.cy_px]])
+        range_m = np.linalg.norm(shot.camera.to_ground(axis_px, canal) - shot.camera.centre_xyz)
+        properties |= {"LRFStatus": "Normal", "LRFTargetDistance": f"{range_m:.2f}"}
     return _XMP.format(" ".join(f'drone-dji:{k}="{v}"' for k, v in properties.items())).encode()

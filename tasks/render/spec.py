@@ -33,6 +33,7 @@ class FlightSpec:
     # gimbal: DJI's XMP. rigid: no pose tags, a POS table, and a camera fixed to the airframe.
     mount: Literal["gimbal", "rigid"] = "gimbal"
     rtk: bool = True
+    laser: bool = False  # tags the range along the line of sight
     yaw_error_deg: float = 0.0  # on top of the usual errors
     roll_180: bool = False  # every second photo tags the same view as roll 180, yaw reversed
     turned_strips: tuple[int, ...] = ()  # by 180 degrees, as a viewer would

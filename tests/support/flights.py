@@ -21,6 +21,7 @@ from canalscan.tasks.site.load import load_site
 from canalscan.tasks.survey import Survey
 
 SMALL = FlightSpec(seed=101, width_px=2400, height_px=1600, strips=3, photos_per_strip=6, cracks=10)
+TINY = FlightSpec(seed=1, width_px=1200, height_px=800, strips=2, photos_per_strip=6, cracks=4)
 
 
 def render(spec, folder, **changes):

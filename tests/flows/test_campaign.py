@@ -1,0 +1,172 @@
+import json
+import shutil
+from pathlib import Path
+
+import geopandas as gpd
+import pytest
+from click.testing import CliRunner
+from flights import TINY, render
+from prefect import get_client
+
+from canalscan import flows
+from canalscan.flows.cli.main import cli
+from canalscan.infra.store import Store
+from canalscan.schemas.campaign import BackfillSettings, CampaignSettings, FlightsFailed
+from canalscan.schemas.errors import InputError
+from canalscan.schemas.hazard import HazardSettings
+from canalscan.schemas.settings import Settings
+
+NOW = CampaignSettings(settle_s=0)
+NO_CLUSTER = Settings(scheduler="none")  # any photo that had to be read would fail its flight
+REGRADED = Settings(
+    scheduler="none", hazard=HazardSettings(rules=[{"name": "all", "hazard": "critical"}])
+)
+LATE = "late | <b>"
+
+
+@pytest.fixture(scope="module")
+def first(tiny, scheduler, tmp_path_factory):
+    """Two good flights, each with its own site files, one of them twice, and a bad one."""
+    root, store = tmp_path_factory.mktemp("root"), tmp_path_factory.mktemp("store")
+    for name in ("early", "early copy"):
+        shutil.copytree(Path(tiny.photos).parent, root / name)
+    render(TINY, root / LATE, seed=400, lon=112.6, mount="rigid")
+    for name in ("bad/a.jpg", "notes/plan.txt"):
+        (root / name).parent.mkdir()
+        (root / name).write_text("not a photo")
+    with pytest.raises(FlightsFailed) as failed:
+        flows.campaign(str(root), str(store), Settings(scheduler=scheduler), NOW)
+    shutil.rmtree(root / "bad")
+    shutil.rmtree(root / "early copy")
+    return root, store, failed.value.summary
+
+
+@pytest.fixture
+def paths(first, tmp_path):
+    return str(first[0]), str(shutil.copytree(first[1], tmp_path / "store"))
+
+
+def call(*arguments):
+    done = CliRunner().invoke(cli, arguments, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.output
+
+
+def states(store):
+    return {row["flight"]: row["state"] for row in json.loads(call("status", store, "--json"))}
+
+
+def hazards(store, layer="cracks"):
+    return gpd.read_parquet(f"{store}/{layer}").groupby("flight").hazard.agg(set).to_dict()
+
+
+def stamps(store):
+    return {path: path.stat().st_mtime_ns for path in Path(store).rglob("*") if path.is_file()}
+
+
+def test_a_bad_flight_fails_the_run_and_stops_no_other(first):
+    _, store, summary = first
+    assert summary.counts == {"failed": 1, "processed": 3}
+    cracks = gpd.read_parquet(store / "cracks")
+    assert cracks.groupby("flight").size().tolist() == [4, 4] and cracks.chainage_m.notna().all()
+    assert len(gpd.read_parquet(store / "inventory")) == 8
+    assert sorted(states(str(store)).values()) == ["current", "current", "failed"]
+    assert "not a readable" in call("status", str(store), "bad")
+    with get_client(sync_client=True) as client:
+        runs = [r for r in client.read_flow_runs() if r.parameters.get("out") == str(store)]
+        posted = client.read_artifacts()
+    assert [run.state.is_failed() for run in runs] == [True]
+    (text,) = (artifact.data for artifact in posted if artifact.flow_run_id == runs[0].id)
+    assert "1 failed" in text and "<b>" not in text and "late &#124; " in text
+
+
+def test_nothing_new_changes_nothing(paths):
+    before = stamps(paths[1])
+    assert flows.campaign(*paths, NO_CLUSTER, NOW).counts == {"up to date": 2}
+    assert stamps(paths[1]) == before
+
+
+def test_a_flight_that_is_still_arriving_waits(first, tmp_path):
+    root, store = tmp_path / "root", str(tmp_path / "store")
+    shutil.copytree(first[0] / "early", root / "fresh")  # keeps the files' old times
+    assert flows.campaign(str(root), store, NO_CLUSTER).counts == {"waiting": 1}
+    assert states(store) == {"fresh": "waiting"}
+
+
+def test_backfill_by_date_regrades_with_no_inference_and_keeps_the_old_result(paths):
+    store, before = paths[1], stamps(paths[1])
+    dated = {"since": "2027-01-01", "settle_s": 0}
+    dry = flows.backfill(*paths, REGRADED, BackfillSettings(**dated, dry_run=True))
+    assert [(r.outcome, r.why) for r in dry.flights] == [
+        ("not selected", "captured 2026-05-02"),
+        ("due", "changed: hazard rules; no photo is read"),
+    ]
+    assert stamps(store) == before
+
+    old, old_run = hazards(store), Store(store).pointer(LATE).run_id
+    flows.backfill(*paths, REGRADED, BackfillSettings(**dated))
+    assert hazards(store) == hazards(store, "inventory") == old | {LATE: {"critical"}} != old
+    assert "hazard rules" in call("status", store, LATE)
+    # The scheduled campaign, with the old rules, does not undo it.
+    assert flows.campaign(*paths, NO_CLUSTER, NOW).counts == {"up to date": 2}
+
+    call("promote", store, LATE, old_run[:6])
+    assert hazards(store) == hazards(store, "inventory") == old
+    assert flows.backfill(*paths, REGRADED, BackfillSettings(**dated)).counts["up to date"] == 1
+    assert hazards(store) == old
+
+
+def test_a_limit_leaves_the_rest_for_the_next_run(paths):
+    plan = BackfillSettings(limit=1, settle_s=0)
+    assert flows.backfill(*paths, REGRADED, plan).counts == {"processed": 1, "not tried": 1}
+    assert flows.backfill(*paths, REGRADED, plan).counts == {"processed": 1, "up to date": 1}
+
+
+def test_a_new_centreline_runs_no_inference(first, scheduler, tmp_path):
+    root, store = tmp_path / "root", str(tmp_path / "store")
+    own = Path(shutil.copytree(first[0] / "early", root / "reach")) / "centerline.geojson"
+    line = json.loads(own.read_text())
+    own.rename(root / "centreline.geojson")  # now the site's
+    flows.campaign(str(root), store, Settings(scheduler=scheduler), NOW)
+    before = gpd.read_parquet(f"{store}/cracks")
+    line["features"][0]["geometry"]["coordinates"].reverse()
+    own.write_text(json.dumps(line))
+    (report,) = flows.campaign(str(root), store, NO_CLUSTER, NOW).flights
+    assert report.why == "changed: centreline; no photo is read"
+    assert gpd.read_parquet(f"{store}/cracks").offset_m.tolist() == pytest.approx(
+        -before.offset_m, abs=1e-3
+    )
+
+
+def test_a_removed_flight_stays_out_until_it_is_promoted(paths):
+    store = paths[1]
+    call("remove", store, LATE)
+    assert flows.campaign(*paths, REGRADED, NOW).counts == {"processed": 1, "removed": 1}
+    call("prune", store)
+    assert LATE not in hazards(store) | hazards(store, "inventory")
+    assert states(store)[LATE] == "removed"
+    call("promote", store, LATE)
+    assert LATE in hazards(store) and states(store)[LATE] == "current"
+
+
+def test_prune_deletes_only_what_is_superseded(paths):
+    store = paths[1]
+    flows.campaign(*paths, REGRADED, NOW)
+    before = stamps(store)
+    assert "Would delete" in call("prune", store, "--dry-run")
+    assert "Deleted 0" in call("prune", store, LATE, "--keep", "1")
+    assert stamps(store) == before
+    call("prune", store)
+    assert (
+        len(list(Path(store).glob("runs/*/*"))) == len(list(Path(store).glob("findings/*/*"))) == 2
+    )
+    assert flows.campaign(*paths, NO_CLUSTER, NOW).counts == {"processed": 2}  # findings stayed
+    with pytest.raises(InputError, match="no result like 'zz'"):
+        call("promote", store, LATE, "zz")
+
+
+def test_a_flight_may_set_its_own_lens_but_not_a_scheduler(first, tmp_path):
+    shutil.copytree(first[0] / "early", tmp_path / "root/reach")
+    (tmp_path / "root/reach/canalscan.toml").write_text('scheduler = "elsewhere"')
+    with pytest.raises(FlightsFailed, match=r"sets scheduler; it may set only .*focal_length_px"):
+        flows.campaign(str(tmp_path / "root"), str(tmp_path / "store"), NO_CLUSTER, NOW)
