@@ -2,7 +2,7 @@
 
 from ..schemas.batch import Batch
 from ..tasks.calibrate.task import calibrate
-from ..tasks.cover.coverage import Patch
+from ..tasks.cover.coverage import Coverage
 from ..tasks.cover.task import cover, crop_as_paper, look_again, measure_coverage
 from ..tasks.fuse.cracks import Crack
 from ..tasks.fuse.task import fuse
@@ -20,10 +20,10 @@ def inspect_section(survey: Survey, eyes: Eyes) -> Findings:
     orient(survey, eyes)
     inspect = _inspect_as_paper if survey.settings.method == "paper" else _inspect
     cracks, coverage = inspect(survey, eyes)
-    return gather_findings(survey, cracks.items, coverage.items)
+    return gather_findings(survey, cracks.items, coverage.patches())
 
 
-def _inspect(survey: Survey, eyes: Eyes) -> tuple[Batch[Crack], Batch[Patch]]:
+def _inspect(survey: Survey, eyes: Eyes) -> tuple[Batch[Crack], Coverage]:
     """Look once everywhere, then again where it matters.
 
     Each round's calibration moves the footprints, and a broken photo leaves a hole, so the cover
@@ -41,7 +41,7 @@ def _inspect(survey: Survey, eyes: Eyes) -> tuple[Batch[Crack], Batch[Patch]]:
             return cracks, coverage
 
 
-def _inspect_as_paper(survey: Survey, eyes: Eyes) -> tuple[Batch[Crack], Batch[Patch]]:
+def _inspect_as_paper(survey: Survey, eyes: Eyes) -> tuple[Batch[Crack], Coverage]:
     eyes.start_keeping()
     detect(survey, crop_as_paper(survey), eyes)
     return fuse(survey, locate(survey)), measure_coverage(survey)

@@ -4,6 +4,7 @@ import copy
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from shapely.geometry.base import BaseGeometry
@@ -96,7 +97,8 @@ class Survey:
     def _begin(self, section: Section) -> None:
         count = len(self.frames)
         self.section, self.cameras = section, self.tagged
-        self.solved = False  # whether a first calibration has been made
+        self.adjusted: Any = None  # calibration's own record of its last solution
+        self.slides: dict[tuple[int, int], Any] = {}  # and of what each pair says of headings
         self.sigma_m = np.zeros(count)  # on the ground, per axis
         self.tie_counts = np.zeros(count, int)
         self.in_doubt = np.zeros(count, bool)  # even the heading may be wrong
@@ -108,6 +110,7 @@ class Survey:
         self.windows: dict[int, list[Window]] = defaultdict(list)
         self.rejected: dict[int, str] = {}
         self.assumed_height_m: float | None = None
+        self._centres: tuple[list[Camera], Array] = [], np.empty((0, 3))
         self.known_area: tuple[list[Camera], BaseGeometry] | None = None
 
     def request(self, frame: int, windows: Iterable[Window] = ()) -> Request:
@@ -140,7 +143,9 @@ class Survey:
         return [ties for _, ties in sorted(self.ties.items()) if ties]
 
     def centres_xyz(self) -> Array:
-        return np.array([camera.centre_xyz for camera in self.cameras])
+        if self._centres[0] is not self.cameras:
+            self._centres = self.cameras, np.array([camera.centre_xyz for camera in self.cameras])
+        return self._centres[1]
 
     def flying_heights_m(self) -> Array:
         centres = self.centres_xyz()
@@ -156,9 +161,10 @@ class Survey:
 
     def surface(self, frame: int) -> Surface:
         """What a photo's rays land on. The paper gives each photo a level plane of its own."""
-        if self.settings.method != "paper":
-            return self.terrain
+        return LevelPlane(self.level_m(frame)) if self.settings.method == "paper" else self.terrain
+
+    def level_m(self, frame: int) -> float:
         centre = self.cameras[frame].centre_xyz
         if stated_m := self.stated_height_m(frame):
-            return LevelPlane(centre[2] - stated_m)
-        return LevelPlane(float(self.terrain.height_m(centre[None])[0]))
+            return centre[2] - stated_m
+        return float(self.terrain.height_m(centre[None])[0])

@@ -5,6 +5,7 @@ miss, and how far their crossing lies above the DSM. The system is sparse, so co
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -16,10 +17,19 @@ from ..geometry.camera import Camera
 from ..geometry.lens import pixels_to_rays
 from ..geometry.terrain import Terrain
 from ..survey import Ties
-from .rays import PRINCIPAL_POINTS, Crossing, PairViews
-from .unknowns import LENS, PER_PHOTO, ROTATION, SHIFT, UNSOLVED_SHARE, Unknowns, changed_lens
+from .rays import Crossing, PairViews
+from .unknowns import (
+    LENS,
+    PER_PHOTO,
+    ROTATION,
+    SHIFT,
+    UNSOLVED_SHARE,
+    Unknowns,
+    changed_lens,
+)
 
-_TIES_A_PAIR = 80
+# A large flight is held by its many pairs, and needs fewer ties of each.
+_TIES_A_PAIR, _TIES_IN_ALL = (24, 80), 6000
 _ITERATIONS = 14
 _DRAWS = 32
 _MAD = 1.4826
@@ -33,6 +43,8 @@ class Solution:
     draws: Array  # columns are samples of the values' error
     sound_pairs: Array
     ray_sigma_rad: float
+    expected: Array  # the priors as they ended
+    sigma: Array
 
 
 @dataclass(frozen=True)
@@ -50,10 +62,11 @@ class _Problem:
         self.cameras, self.unknowns, self.terrain = cameras, unknowns, terrain
         self.photos = np.array([(pair.a, pair.b) for pair in ties], int).reshape(-1, 2)
         # Every pair is padded to one length, so that all are worked at once.
-        self.pixels = np.zeros((len(ties), 2, _TIES_A_PAIR, 2))
-        self.real = np.zeros((len(ties), _TIES_A_PAIR), bool)
+        count = int(np.clip(_TIES_IN_ALL // len(ties), *_TIES_A_PAIR))
+        self.pixels = np.zeros((len(ties), 2, count, 2))
+        self.real = np.zeros((len(ties), count), bool)
         for row, pair in enumerate(ties):
-            chosen = np.resize(np.random.default_rng(0).permutation(len(pair.a_px)), _TIES_A_PAIR)
+            chosen = _spread(len(pair.a_px), count)
             self.pixels[row] = pair.a_px[chosen], pair.b_px[chosen]
             self.real[row, : len(pair.a_px)] = True
         self.centres = np.array([camera.centre_xyz for camera in cameras])[self.photos]
@@ -73,9 +86,8 @@ class _Problem:
         )
         for own, photo in self.lens_groups:
             lens = changed_lens(self.cameras[photo].lens, corrections[photo, LENS])
-            rays[own] = pixels_to_rays(lens, self.pixels[own].reshape(-1, 2)).reshape(
-                -1, _TIES_A_PAIR, 3
-            )
+            found = pixels_to_rays(lens, self.pixels[own].reshape(-1, 2))
+            rays[own] = found.reshape(-1, *rays.shape[2:])
             distortion[own] = lens.distortion
         turns = Rotation.from_rotvec(corrections[self.photos.ravel(), ROTATION]).as_matrix()
         centres = (self.centres + corrections[self.photos, SHIFT])[:, :, None]
@@ -91,14 +103,10 @@ class _Problem:
         return points[..., 2] - self.terrain.height_m(points), usable
 
     def linearise(self, values: Array, sound: Array) -> _Linearised:
-        views = self.views(values)
-        miss = views.crossing.miss_rad()[0]
         # Gradients are taken where the rays would meet. At the noisy pixels themselves they
         # would reward any lens that makes the noise look small, such as a longer one.
-        by_pixels = views.by_corrections(views.crossing.miss_rad()[1])[..., PRINCIPAL_POINTS]
-        sensitivity = np.linalg.norm(by_pixels, axis=(-2, -1)) + 1e-12
-        views = views.nudged(-by_pixels * (miss / sensitivity**2)[..., None, None])
-        crossing, miss = views.crossing, miss / sensitivity
+        views, miss, sensitivity = self.views(values).meeting()
+        crossing = views.crossing
         pair_miss = _MAD * np.median(np.abs(miss), axis=1)
         ray_sigma = max(self.best_sigma_rad, _MAD * float(np.median(np.abs(miss[self.real]))))
         # Scaled from the residuals themselves: a sharp loss from the start would not converge.
@@ -132,6 +140,11 @@ class _Problem:
         return _Linearised(residuals, np.concatenate(jacobians, axis=1), pair_miss, ray_sigma)
 
 
+@lru_cache(maxsize=4096)
+def _spread(available: int, count: int) -> Array:
+    return np.resize(np.random.default_rng(0).permutation(available), count)
+
+
 def _independent_share(crossing: Crossing, usable: Array, scaled_rise: Array) -> Array:
     """How much of an independent height each tie is.
 
@@ -156,40 +169,57 @@ def _robust(residual: Array, sigma: Array) -> Array:
 
 
 def adjust(
-    cameras: list[Camera], ties: list[Ties], unknowns: Unknowns, terrain: Terrain | None
+    cameras: list[Camera],
+    ties: list[Ties],
+    unknowns: Unknowns,
+    terrain: Terrain | None,
+    earlier: Solution | None = None,
 ) -> Solution:
-    """`terrain` is the DSM. Without one, ties alone hold the photos."""
+    """`terrain` is the DSM. Without one, ties alone hold the photos.
+
+    `earlier` is a solution for the same cameras and most of the same ties, to go on from.
+    """
     rng, values = np.random.default_rng(0), np.zeros(len(unknowns.sigma))
     prior_noise = rng.standard_normal((len(values), _DRAWS))
     sound = np.ones(len(ties), bool)
     if not ties:
-        return Solution(values, unknowns.sigma[:, None] * prior_noise, sound, 0.0)
+        return Solution(
+            values, unknowns.sigma[:, None] * prior_noise, sound, 0.0, values, unknowns.sigma
+        )
     problem = _Problem(cameras, ties, unknowns, terrain)
     slots = (problem.photos[..., None] * PER_PHOTO + np.arange(PER_PHOTO)).ravel()
     to_pairs = unknowns.to_photos[slots]
-    mixes = rng.standard_normal((len(ties), 2 * PER_PHOTO, _DRAWS))
+    residuals = problem.real.shape[1] * (1 if terrain is None else 2)
+    mixes = 2.0 * rng.integers(2, size=(len(ties), residuals, _DRAWS), dtype=bool) - 1
 
-    expected = _first_height_offsets(problem, values)
-    values, sigma, draws, ray_sigma = expected.copy(), _loosened(unknowns), prior_noise, 0.0
-    for iteration in range(_ITERATIONS):
+    sigma, draws, ray_sigma = _loosened(unknowns), prior_noise, 0.0
+    if earlier:
+        expected, values = earlier.expected, earlier.values.copy()
+        sigma = np.where(values == 0, sigma, earlier.sigma)
+    else:
+        expected = _first_height_offsets(problem, values)
+        values = expected.copy()
+    for iteration in range(3 if earlier else 0, _ITERATIONS):
         system = problem.linearise(values, sound)
         transposed = system.jacobian.swapaxes(1, 2)
         blocks = transposed @ system.jacobian
         diagonal = sparse.bsr_array((blocks, np.arange(len(ties)), np.arange(len(ties) + 1)))
         normal = to_pairs.T @ diagonal.tocsr() @ to_pairs + sparse.diags_array(sigma**-2)
-        solver = splu(sparse.csc_array(normal), diag_pivot_thresh=0.0)
+        solver = splu(
+            sparse.csc_array(normal), diag_pivot_thresh=0.0, options={"SymmetricMode": True}
+        )
         pull = to_pairs.T @ (transposed @ system.residuals[..., None]).ravel()
         step = solver.solve(-pull - (values - expected) / sigma**2)
         values += step
+        if iteration < 2:
+            continue
         # Solving for random residuals samples the posterior, with no matrix to invert.
-        strengths, axes = np.linalg.eigh(blocks)
-        shaken = (axes * np.sqrt(np.maximum(strengths, 0))[:, None]) @ mixes
+        shaken = transposed @ mixes
         draws = solver.solve(to_pairs.T @ shaken.reshape(-1, _DRAWS) + prior_noise / sigma[:, None])
 
         settled = np.abs(step / (draws.std(axis=1) + 1e-12)).max() < 0.5
         ray_sigma = system.ray_sigma_rad
-        if iteration >= 2:
-            sigma = _reestimated(unknowns, values, draws, sigma)
+        sigma = _reestimated(unknowns, values, draws, sigma)
         if iteration >= 4:
             agreeing = sound & (system.pair_miss_rad < 5 * ray_sigma)
             if settled and (agreeing == sound).all():
@@ -200,7 +230,7 @@ def adjust(
     draws[shared] += (
         UNSOLVED_SHARE * sigma[shared, None] * rng.choice([-1, 1], (len(shared), _DRAWS))
     )
-    return Solution(values, draws, sound, ray_sigma)
+    return Solution(values, draws, sound, ray_sigma, expected, sigma)
 
 
 def _first_height_offsets(problem: _Problem, zeros: Array) -> Array:

@@ -23,8 +23,14 @@ class Headings:
     yaw_fix_deg: Array  # clockwise, for each photo
     turned: Array  # whether a viewer turned its pixels by 180 degrees
 
+    def are_like(self, other: "Headings") -> bool:
+        same_yaw = np.abs(wrap_deg(self.yaw_fix_deg - other.yaw_fix_deg)).max() < 1
+        return bool(same_yaw and (self.turned == other.turned).all())
+
     def applied(self, cameras: list[Camera]) -> list[Camera]:
         """With the yaw fixed. Turning is a matter of pixels, and is left to the caller."""
+        if not self.yaw_fix_deg.any():
+            return cameras
         turns = turn_about_vertical(self.yaw_fix_deg)
         return [
             replace(camera, camera_to_xyz=turn @ camera.camera_to_xyz)
@@ -50,7 +56,7 @@ def read_pair(cameras: list[Camera], ties: Ties) -> Slide:
     if abs(turn.real) > np.cos(np.radians(_SHEAR_DEG)):
         turn = np.sign(turn.real)
     slide = a - turn * b
-    slide = complex(np.median(slide.real), np.median(slide.imag)) or 1e-9
+    slide = complex(*(np.sort(part)[len(part) // 2] for part in (slide.real, slide.imag))) or 1e-9
     baseline = complex(*(cameras[ties.b].centre_xyz - cameras[ties.a].centre_xyz)[:2]) or 1e-9
     heading = np.exp(1j * np.angle(slide / baseline))
     return Slide(complex(turn), heading, abs(baseline), abs(baseline / slide))
@@ -60,9 +66,11 @@ def _heading_errors_deg(survey: Survey, ties: list[Ties]) -> tuple[Array, Array]
     """The tied photos and their errors. Turns between photos are sharp, while a short baseline
     without RTK points almost anywhere, so all are solved together."""
     tied, ends = np.unique([(pair.a, pair.b) for pair in ties], return_inverse=True)
-    turn, heading, baseline_m, _ = (
-        np.array(v) for v in zip(*(read_pair(survey.tagged, t) for t in ties), strict=True)
-    )
+    for pair in ties:
+        if (pair.a, pair.b) not in survey.slides:
+            survey.slides[pair.a, pair.b] = read_pair(survey.tagged, pair)
+    slides = (survey.slides[pair.a, pair.b] for pair in ties)
+    turn, heading, baseline_m, _ = (np.array(values) for values in zip(*slides, strict=True))
     gnss_m = np.array([0.05 if survey.poses[pair.a].gnss == "fixed" else 1.0 for pair in ties])
     pick_a, pick_b = (
         sparse.csr_array(sparse.eye_array(len(tied)))[side] for side in ends.reshape(-1, 2).T

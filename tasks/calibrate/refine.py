@@ -20,18 +20,27 @@ from .unknowns import LENS, ROTATION, SHIFT, Unknowns, changed_lens, lay_out
 
 _HALF_TURN = np.diag([-1.0, -1, 1])
 _DOUBT_SIGMA = 0.3  # flying heights
+_WILD_FOCAL_SHARE = 1.0  # a change this large means that the adjustment ran away
 _PLAUSIBLE_HEIGHT_M = (1.0, 1000.0)
 
 
 def refine(survey: Survey) -> None:
-    """Always from the tags, so the outcome depends on the ties and not on their order."""
+    """From the tags, unless only a few ties have been added since the last time."""
     ties, strips = survey.matched_ties(), strip_numbers(survey.tagged)
     wall = survey.section.face.is_wall  # a turn within it is the gimbal's roll, which is sound
     headings = find_headings(survey, [] if wall else ties, strips)
+    earlier = None
+    if survey.adjusted:
+        old_headings, old = survey.adjusted
+        if 2 * len(old.sound_pairs) > len(ties) > 0 and headings.are_like(old_headings):
+            headings, earlier = old_headings, old
     start, has_dsm = headings.applied(survey.tagged), bool(survey.settings.dsm)
     unknowns = lay_out(survey.poses, [camera.lens for camera in start], strips, has_dsm)
     upright = [_upright(pair, start, headings.turned) for pair in ties]
-    solution = adjust(start, upright, unknowns, survey.site.terrain if has_dsm else None)
+    solution = adjust(start, upright, unknowns, survey.site.terrain if has_dsm else None, earlier)
+    if not np.abs(solution.values[unknowns.blocks["lens"][:, 0]]).max() < _WILD_FOCAL_SHARE:
+        solution, ties = adjust(start, [], unknowns, None), []  # the tags, with their wide sigma
+    survey.adjusted = headings, solution
     ties = [pair for pair, sound in zip(ties, solution.sound_pairs, strict=True) if sound]
 
     survey.cameras = _corrected(start, unknowns, solution.values, headings.turned)
@@ -55,11 +64,13 @@ def refine(survey: Survey) -> None:
     erratic = headings.turned.any() or np.ptp(headings.yaw_fix_deg[~guessed].tolist() or [0]) > 0
     survey.in_doubt = (survey.tie_counts == 0) & (guessed | erratic)
     survey.sigma_m += survey.in_doubt * _DOUBT_SIGMA * heights_m
-    survey.calibration, survey.solved = _report(survey, unknowns, solution, headings), True
+    survey.calibration = _report(survey, unknowns, solution, headings)
 
 
 def _upright(ties: Ties, cameras: list[Camera], turned: Array) -> Ties:
     """The ties as the sensor saw them, before any viewer turned the picture."""
+    if not (turned[ties.a] or turned[ties.b]):
+        return ties
     a_px, b_px = (
         turned_pixels(cameras[photo].lens, pixels) if turned[photo] else pixels
         for photo, pixels in ((ties.a, ties.a_px), (ties.b, ties.b_px))
@@ -77,12 +88,14 @@ def _corrected(
         n: changed_lens(start[i].lens, corrections[i, LENS])
         for n, i in zip(numbers, firsts, strict=True)
     }
+    rotations = np.array([camera.camera_to_xyz for camera in start]) @ turns
+    centres = np.array([camera.centre_xyz for camera in start]) + corrections[:, SHIFT]
     cameras = []
-    for i, camera in enumerate(start):
-        lens, rotation = lenses[unknowns.lens_numbers[i]], camera.camera_to_xyz @ turns[i]
+    for i, number in enumerate(unknowns.lens_numbers.tolist()):
+        lens, rotation = lenses[number], rotations[i]
         if turned[i]:
             lens, rotation = turned_lens(lens), rotation @ _HALF_TURN
-        cameras.append(Camera(lens, camera.centre_xyz + corrections[i, SHIFT], rotation))
+        cameras.append(Camera(lens, centres[i], rotation))
     return cameras
 
 

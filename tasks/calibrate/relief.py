@@ -6,7 +6,7 @@ import xarray as xr
 from scipy.spatial import KDTree
 
 from ...schemas.arrays import Array
-from ..geometry.camera import Camera
+from ..geometry.camera import Camera, rays_of
 from ..geometry.terrain import UNKNOWN_SIGMA_M, UNSEEN_SLOPE, Terrain, grid_points_xy
 from ..survey import Ties
 from .rays import Crossing
@@ -16,23 +16,20 @@ _NODES_A_HEIGHT = 40  # spacing of the correction grid, in parts of the flying h
 _MAX_NODES = 1.5e6
 _SLOPE_REACH = 5  # node spacings over which a local slope is believed
 _DOUBTFUL_SHARE = 0.15
+_GLANCE, _GLANCED = 5, 200  # every so many of a large sample are tried first
 
 
 def triangulate(
     cameras: list[Camera], ties: list[Ties], ray_sigma_rad: float
 ) -> tuple[Array, Array]:
     """Ground points, and the sigma of each one's height."""
-    points, sigmas = [np.empty((0, 3))], [np.empty(0)]
-    for pair in ties:
-        a, b = cameras[pair.a], cameras[pair.b]
-        crossing = Crossing.of(
-            a.centre_xyz, a.rays_xyz(pair.a_px), b.centre_xyz, b.rays_xyz(pair.b_px)
-        )
-        good = (np.abs(crossing.miss_rad()[0]) < 3 * ray_sigma_rad) & (crossing.parallax > 0.04)
-        good &= crossing.ranges_m[0] > 0
-        points.append(crossing.point_xyz[good])
-        sigmas.append(crossing.height_sigma_m(ray_sigma_rad)[good])
-    return np.concatenate(points), np.concatenate(sigmas)
+    crossing = Crossing.of(
+        *rays_of([cameras[pair.a] for pair in ties], [pair.a_px for pair in ties]),
+        *rays_of([cameras[pair.b] for pair in ties], [pair.b_px for pair in ties]),
+    )
+    good = (np.abs(crossing.miss_rad()[0]) < 3 * ray_sigma_rad) & (crossing.parallax > 0.04)
+    good &= crossing.ranges_m[0] > 0
+    return crossing.point_xyz[good], crossing.height_sigma_m(ray_sigma_rad)[good]
 
 
 def correct_terrain(base: Terrain, points_xyz: Array, sigma_m: Array, height_m: float) -> Terrain:
@@ -46,6 +43,10 @@ def correct_terrain(base: Terrain, points_xyz: Array, sigma_m: Array, height_m: 
 
     # Most DSMs are right, and a sample of the points shows that cheaply.
     _, sample = np.unique(points_xyz[:, :2] // (2 * spacing_m) @ [1, 1e6], return_index=True)
+    if len(few := sample[::_GLANCE]) > _GLANCED:
+        glance = _outweighs(*fit.at(points_xyz[few, :2]), base.sigma_m(points_xyz[few]))
+        if not glance.any():
+            return base
     rise_m, rise_sigma_m = fit.at(points_xyz[sample, :2])
     base_sigma_m = base.sigma_m(points_xyz[sample])
     wrong = _outweighs(rise_m, rise_sigma_m, base_sigma_m)
@@ -92,7 +93,7 @@ class _LocalFit:
     """A robust plane through the nearest points, for any place."""
 
     def __init__(self, points_xy: Array, rise_m: Array, sigma_m: Array, spacing_m: float) -> None:
-        self._tree, self._spacing_m = KDTree(points_xy), spacing_m
+        self._tree, self._spacing_m = KDTree(points_xy, balanced_tree=False), spacing_m
         self._points_xy, self._rise_m, self._sigma_m = points_xy, rise_m, sigma_m
 
     def at(self, places_xy: Array) -> tuple[Array, Array]:

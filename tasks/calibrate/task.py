@@ -6,7 +6,7 @@ from .refine import refine
 
 @stage
 def calibrate(survey: Survey) -> None:
-    if not survey.solved:  # matching is guided by a first solution
+    if survey.adjusted is None:  # matching is guided by a first solution
         return refine(survey)
     guides = survey.cameras
     match_new_photos(survey)

@@ -44,24 +44,32 @@ def changed_lens(lens: Lens, change: Array) -> Lens:
     )
 
 
-def lens_gradients(distortion: Array, rays: Array) -> Array:
-    """How unit rays in the camera's frame move with each lens unknown: ..., axis, unknown."""
+def by_pixel(distortion: Array, rays: Array, by_ray: Array) -> tuple[Array, Array]:
+    """A gradient by unit rays in the camera's frame, as one by the pixel over the focal length."""
     x, y = rays[..., 0] / rays[..., 2], rays[..., 1] / rays[..., 2]
     k1, k2, k3, r2 = distortion[..., 0], distortion[..., 1], distortion[..., 4], x * x + y * y
     radial, growth = 1 + r2 * (k1 + r2 * (k2 + r2 * k3)), 2 * (k1 + r2 * (2 * k2 + 3 * r2 * k3))
-    one, xy = np.ones_like(x), 2 * x * y
+    along = np.einsum("...i,...i->...", by_ray, rays)
+    gx, gy = ((by_ray[..., n] - along * rays[..., n]) * rays[..., 2] / radial for n in (0, 1))
+    outward = (x * gx + y * gy) * growth / (radial + growth * r2)
+    return gx - x * outward, gy - y * outward
+
+
+def by_lens(distortion: Array, rays: Array, by_ray: Array) -> Array:
+    """The same as one by each lens unknown, which is the last axis."""
+    gx, gy = by_pixel(distortion, rays, by_ray)
+    x, y = rays[..., 0] / rays[..., 2], rays[..., 1] / rays[..., 2]
+    k1, k2, k3, r2 = distortion[..., 0], distortion[..., 1], distortion[..., 4], x * x + y * y
+    radial, out = 1 + r2 * (k1 + r2 * (k2 + r2 * k3)), x * gx + y * gy
+    parts = [out * radial, (y * gy - x * gx) * radial / 2, gx, gy, out * r2, out * r2 * r2]
+    parts += [2 * y * out + r2 * gy, 2 * x * out + r2 * gx, out * r2 * r2 * r2]
     # Each unknown moves the pixel of a fixed ray; the ray of a fixed pixel moves the other way.
-    dx = -np.stack(
-        [x * radial, -x * radial / 2, one, 0 * x, x * r2, x * r2**2, xy, r2 + 2 * x * x, x * r2**3]
-    )
-    dy = -np.stack(
-        [y * radial, y * radial / 2, 0 * x, one, y * r2, y * r2**2, r2 + 2 * y * y, xy, y * r2**3]
-    )
-    outward = (x * dx + y * dy) * growth / (radial + growth * r2)
-    dx, dy = (dx - x * outward) * rays[..., 2] / radial, (dy - y * outward) * rays[..., 2] / radial
-    along = dx * rays[..., 0] + dy * rays[..., 1]
-    moves = [dx - along * rays[..., 0], dy - along * rays[..., 1], -along * rays[..., 2]]
-    return np.moveaxis(np.stack(moves, axis=-1), 0, -1)
+    return -np.stack(parts, axis=-1)
+
+
+def lens_gradients(distortion: Array, ray: Array) -> Array:
+    """How one ray moves with each lens unknown: axis, unknown."""
+    return by_lens(distortion, ray, np.eye(3))
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from shapely.geometry.base import BaseGeometry
 from ...schemas.arrays import Array
 from ..site.vectors import parts_of
 from ..survey import Survey
-from .footprints import area_to_inspect, inspected_ground, polygons_only
-from .sights import inspections_of, sample_region, sample_spacing_m
+from .footprints import area_to_inspect, inspected_grounds, polygons_only
+from .sights import inspections_of, middle_value, sample_region, sample_spacing_m
 
 Status = Literal["inspected", "gap", "too_coarse"]
 _SLIVER_M2 = 1e-4  # what is left of rounding when polygons are cut from each other
@@ -25,43 +25,56 @@ class Patch:
     gsd_mm: float | None = None
 
 
+class Coverage:
+    def __init__(self, survey: Survey) -> None:
+        area, spacing_m = area_to_inspect(survey), sample_spacing_m(survey)
+        points_xyz = sample_region(survey, area, spacing_m, edge=False)
+        finest_mm, self._typical_mm = np.full(len(points_xyz), np.inf), {}
+        for sight in inspections_of(survey, points_xyz):
+            finest_mm[sight.points] = np.minimum(finest_mm[sight.points], 1000.0 * sight.gsd_m)
+            if len(sight.points):
+                self._typical_mm[sight.frame] = 1000 * float(middle_value(sight.gsd_m))
+
+        self._frames = sorted(survey.windows, key=lambda f: (self._typical_mm.get(f, np.inf), f))
+        self._grounds = inspected_grounds(survey, self._frames)
+        framed = shapely.union_all(self._grounds)
+        # Inside a window's outline and yet in no photo's sight: behind a bridge, a wall or a tree.
+        unseen = points_xyz[np.isinf(finest_mm)]
+        deep = framed.buffer(-0.3 * spacing_m) if len(unseen) else framed
+        hidden = _squares(unseen[shapely.contains_xy(deep, *unseen[:, :2].T)], spacing_m)
+        if survey.settings.method == "paper":  # its level planes do not line up with the terrain
+            hidden = shapely.Polygon()
+        too_coarse = np.isfinite(finest_mm) & (finest_mm > survey.settings.detection.max_gsd_mm)
+        fine = np.isfinite(finest_mm) & ~too_coarse
+        self._coarse = _squares(points_xyz[too_coarse], spacing_m)
+        if too_coarse.any():  # out to the area's edge, where squares alone would leave a fringe
+            grown = self._coarse.buffer(spacing_m, join_style="mitre")
+            near = fine & shapely.contains_xy(grown.buffer(spacing_m), *points_xyz[:, :2].T)
+            self._coarse = grown - _squares(points_xyz[near], spacing_m)
+        self._visible = polygons_only(area - hidden)
+        self._seen = polygons_only(self._visible & framed)
+        self._gaps = _patches("gap", area - self._seen)
+
+    def unseen(self) -> BaseGeometry:
+        """What another look might still see, or see better."""
+        return unseen_ground(self._gaps + _patches("too_coarse", self._seen & self._coarse))
+
+    def patches(self) -> list[Patch]:
+        """They fill the area without overlapping. Ground goes to the finest photo that saw it."""
+        patches, grounds, tree = list(self._gaps), self._grounds, shapely.STRtree(self._grounds)
+        for number, frame in enumerate(self._frames):
+            earlier = grounds[[n for n in tree.query(grounds[number]) if n < number]]
+            own = polygons_only(grounds[number] - shapely.union_all(earlier)) & self._visible
+            own, gsd_mm = polygons_only(own), self._typical_mm.get(frame)
+            if own.intersects(self._coarse):
+                patches += _patches("too_coarse", own & self._coarse, frame, gsd_mm)
+                own -= self._coarse
+            patches += _patches("inspected", own, frame, gsd_mm)
+        return patches
+
+
 def find_coverage(survey: Survey) -> list[Patch]:
-    """Patches that fill the area without overlapping."""
-    area, spacing_m = area_to_inspect(survey), sample_spacing_m(survey)
-    points_xyz = sample_region(survey, area, spacing_m, edge=False)
-    finest_mm, typical_mm = np.full(len(points_xyz), np.inf), {}
-    for sight in inspections_of(survey, points_xyz):
-        np.minimum.at(finest_mm, sight.points, 1000.0 * sight.gsd_m)
-        if len(sight.points):
-            typical_mm[sight.frame] = 1000 * float(np.median(sight.gsd_m))
-
-    frames = sorted(survey.windows, key=lambda frame: (typical_mm.get(frame, np.inf), frame))
-    grounds = np.array([inspected_ground(survey, frame) for frame in frames], object)
-    framed = shapely.union_all(grounds)
-    # Inside a window's outline and yet in no photo's sight: behind a bridge, a wall or a tree.
-    unseen = points_xyz[np.isinf(finest_mm)]
-    deep = framed.buffer(-0.3 * spacing_m) if len(unseen) else framed
-    hidden = _squares(unseen[shapely.contains_xy(deep, *unseen[:, :2].T)], spacing_m)
-    if survey.settings.method == "paper":  # its level planes do not line up with the terrain
-        hidden = shapely.Polygon()
-    too_coarse = np.isfinite(finest_mm) & (finest_mm > survey.settings.detection.max_gsd_mm)
-    fine = np.isfinite(finest_mm) & ~too_coarse
-    coarse = _squares(points_xyz[too_coarse], spacing_m)
-    if too_coarse.any():  # out to the area's edge, where squares alone would leave a fringe
-        coarse = coarse.buffer(spacing_m, join_style="mitre") - _squares(
-            points_xyz[fine], spacing_m
-        )
-
-    visible = polygons_only(area - hidden)
-    patches = _patches("gap", area - visible.intersection(framed))
-    tree = shapely.STRtree(grounds)
-    for number, frame in enumerate(frames):
-        earlier = grounds[[n for n in tree.query(grounds[number]) if n < number]]
-        own = polygons_only(polygons_only(grounds[number] - shapely.union_all(earlier)) & visible)
-        gsd_mm = typical_mm.get(frame)
-        patches += _patches("inspected", own - coarse, frame, gsd_mm)
-        patches += _patches("too_coarse", own & coarse, frame, gsd_mm)
-    return patches
+    return Coverage(survey).patches()
 
 
 def unseen_ground(patches: list[Patch]) -> BaseGeometry:

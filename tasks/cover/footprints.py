@@ -10,7 +10,10 @@ from shapely.geometry.base import BaseGeometry
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
 from ...schemas.frames import Lens
+from ...schemas.looks import Window
+from ..geometry.camera import rays_of
 from ..geometry.lens import border_pixels, pixels_to_rays
+from ..geometry.surface import LevelPlane
 from ..site.load import MAX_REACH
 from ..site.vectors import parts_of
 from ..survey import Survey
@@ -21,22 +24,19 @@ _CORRIDOR_SHARE = 0.7
 _BRIDGED_WIDTHS = 1.5
 
 
-def _outline_xy(survey: Survey, frames: Array, rays_xyz: Array) -> Array:
-    """Where each frame's rays land, pulled in where they run out toward the horizon."""
-    centres = np.array([survey.cameras[frame].centre_xyz for frame in frames]).reshape(-1, 1, 3)
+def _landed_xy(survey: Survey, frames: Array, centres: Array, rays_xyz: Array) -> Array:
+    """Where rays land, pulled in where they run out toward the horizon. A row for each ray."""
     if survey.settings.method == "paper":
-        landed = [
-            survey.surface(f).land(c, r) for f, c, r in zip(frames, centres, rays_xyz, strict=True)
-        ]
+        levels_m = {f: survey.level_m(f) for f in set(frames.tolist())}
+        landed = LevelPlane(np.array([levels_m[f] for f in frames.tolist()])).land(
+            centres, rays_xyz
+        )
     else:
-        origins = np.broadcast_to(centres, rays_xyz.shape).reshape(-1, 3)
-        landed = survey.terrain.land(origins, rays_xyz.reshape(-1, 3))
-    away_m = np.linalg.norm((np.reshape(landed, rays_xyz.shape) - centres)[..., :2], axis=-1)
-    limit_m = MAX_REACH * np.maximum(centres[..., 2] - survey.terrain.height_m(centres), 0.01)
-    bearing = rays_xyz[..., :2] / (
-        np.linalg.norm(rays_xyz[..., :2], axis=-1, keepdims=True) + 1e-12
-    )
-    return centres[..., :2] + bearing * np.fmin(away_m, limit_m)[..., None]
+        landed = survey.terrain.land(centres, rays_xyz)
+    away_m = np.hypot(*(landed - centres)[:, :2].T)
+    limit_m = MAX_REACH * np.maximum(centres[:, 2] - survey.terrain.height_m(centres), 0.01)
+    bearing = rays_xyz[:, :2] / (np.hypot(*rays_xyz[:, :2].T)[:, None] + 1e-12)
+    return centres[:, :2] + bearing * np.fmin(away_m, limit_m)[:, None]
 
 
 @lru_cache(maxsize=64)
@@ -49,22 +49,35 @@ def outlines_xy(survey: Survey, frames: Sequence[int], per_side: int, share: flo
     """Frame, vertex, xy. `share` takes only the middle of each photo."""
     cameras = [survey.cameras[frame] for frame in frames]
     rays = [_border_rays(c.lens, per_side, share) @ c.camera_to_xyz.T for c in cameras]
-    return _outline_xy(survey, np.array(frames), np.reshape(rays, (len(frames), 4 * per_side, 3)))
+    owners = np.repeat(np.array(frames, int), 4 * per_side)
+    landed_xy = _landed_xy(survey, owners, survey.centres_xyz()[owners], np.reshape(rays, (-1, 3)))
+    return landed_xy.reshape(len(frames), 4 * per_side, 2)
 
 
 def polygons_only(shape: object) -> shapely.MultiPolygon:
     return shapely.MultiPolygon(parts_of(shape, 2))  # pyright: ignore[reportArgumentType]
 
 
-def inspected_ground(survey: Survey, frame: int) -> BaseGeometry:
-    camera = survey.cameras[frame]
-    windows = shapely.union_all(shapely.box(*np.array(survey.windows[frame]).T - 0.5))
-    inner = windows.buffer(-EDGE_PX, join_style="mitre").segmentize(camera.lens.width_px / 60)
-    ground = shapely.transform(
-        inner,
-        lambda pixels: _outline_xy(survey, np.array([frame]), camera.rays_xyz(pixels)[None])[0],
+@lru_cache(maxsize=4096)
+def _inner_px(windows: tuple[Window, ...], width_px: int) -> BaseGeometry:
+    union = shapely.union_all(shapely.box(*np.array(windows).T - 0.5))
+    return union.buffer(-EDGE_PX, join_style="mitre").segmentize(width_px / 60)
+
+
+def inspected_grounds(survey: Survey, frames: Sequence[int]) -> Array:
+    """The shape of each photo's windows on the ground."""
+    cameras = [survey.cameras[frame] for frame in frames]
+    inner = np.array(
+        [_inner_px(tuple(survey.windows[f]), survey.cameras[f].lens.width_px) for f in frames],
+        object,
     )
-    return polygons_only(shapely.make_valid(ground, method="structure"))
+    counts = shapely.get_num_coordinates(inner)
+    rays = rays_of(cameras, np.split(shapely.get_coordinates(inner), np.cumsum(counts))[:-1])
+    landed_xy = _landed_xy(survey, np.repeat(np.array(frames, int), counts), *rays)
+    grounds = shapely.set_coordinates(inner, landed_xy)
+    for number in np.flatnonzero(~shapely.is_valid(grounds)):
+        grounds[number] = polygons_only(shapely.make_valid(grounds[number], method="structure"))
+    return grounds
 
 
 def area_to_inspect(survey: Survey) -> BaseGeometry:

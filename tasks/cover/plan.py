@@ -12,7 +12,7 @@ from ..geometry.lens import inset_px
 from ..survey import Survey
 from .footprints import EDGE_PX
 from .selection import choose_sets
-from .sights import Sight, inspections_of, sample_region, sample_spacing_m, sights_of
+from .sights import Sight, inspections_of, middle_value, sample_region, sample_spacing_m, sights_of
 from .windows import windows_around
 
 # A photo's edge sees a bank that falls away from it coarsely. It may be this much coarser than
@@ -68,6 +68,8 @@ def plan_second_look(survey: Survey, points_xyz: Array, views: Array | int = 2) 
 
 def plan_stereo(survey: Survey, area: BaseGeometry) -> list[Request]:
     """Photos for tie points, so that ground with no DSM has been seen from two places."""
+    if survey.terrain.grid["sigma_m"].values.max() <= _GUESSED_SIGMA_M:
+        return []
     points_xyz = sample_region(survey, area, 3 * sample_spacing_m(survey), edge=False)
     points_xyz = points_xyz[survey.terrain.sigma_m(points_xyz) > _GUESSED_SIGMA_M]
     sights = list(sights_of(survey, points_xyz, _usable(survey)))
@@ -85,8 +87,8 @@ def _usable(survey: Survey) -> list[int]:
 
 
 def _margin_px(survey: Survey, sight: Sight, points_xyz: Array, extra_m: float) -> float:
-    lens, gsd_m = survey.cameras[sight.frame].lens, float(np.median(sight.gsd_m[::16]))
-    relief_m = float(np.median(survey.terrain.sigma_m(points_xyz[sight.points[::16]])))
+    lens, gsd_m = survey.cameras[sight.frame].lens, middle_value(sight.gsd_m[::16])
+    relief_m = middle_value(survey.terrain.sigma_m(points_xyz[sight.points[::16]]))
     doubt_px = (2 * survey.sigma_m[sight.frame] + 0.5 * relief_m) / gsd_m
     return (
         EDGE_PX + extra_m / gsd_m + min(doubt_px, _MAX_MARGIN * min(lens.width_px, lens.height_px))

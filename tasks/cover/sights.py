@@ -27,7 +27,15 @@ class Sight:
     gsd_m: Array
 
     def only(self, keep: Array) -> "Sight":
-        return Sight(self.frame, self.points[keep], self.pixels[keep], self.gsd_m[keep])
+        rows = np.flatnonzero(keep)
+        return Sight(
+            self.frame, self.points[rows], self.pixels.take(rows, axis=0), self.gsd_m[rows]
+        )
+
+
+def middle_value(values: Array) -> float:
+    """A median that is quick for the many small arrays of a plan."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
 def sample_spacing_m(survey: Survey) -> float:
@@ -62,19 +70,20 @@ def sights_of(survey: Survey, points_xyz: Array, frames: Sequence[int]) -> Itera
     """For each frame that sees any of the points, with nothing in the way."""
     if not len(points_xyz) or not len(frames):
         return
-    terrain, tree = survey.terrain, KDTree(points_xyz[:, :2], balanced_tree=False)
+    terrain = survey.terrain
     normals, steepest = terrain.normals_xyz(points_xyz), terrain.steepest_near(points_xyz)
     outlines = outlines_xy(survey, frames, 2)
     middles = outlines.mean(axis=1)
     radii_m = 1.05 * np.linalg.norm(outlines - middles[:, None], axis=-1).max(axis=1)
-    for n in np.flatnonzero(tree.query(middles)[0] < radii_m).tolist():
+    for n, near in _points_near(points_xyz[:, :2], middles, radii_m):
         camera = survey.cameras[frames[n]]
-        near = np.array(tree.query_ball_point(middles[n], radii_m[n]), np.int32)
-        pixels = camera.to_pixels(points_xyz[near])
-        inside = inset_px(camera.lens, pixels) >= 0
-        near, pixels = near[inside], pixels[inside]
-        gsd_m = camera.gsd_m(points_xyz[near], normals[near])
-        back = camera.centre_xyz - points_xyz[near]
+        pixels = camera.to_pixels(points_xyz.take(near, axis=0))
+        inside = np.flatnonzero(inset_px(camera.lens, pixels) >= 0)
+        if not len(inside):
+            continue
+        near, pixels = near[inside], pixels.take(inside, axis=0)
+        own_xyz = points_xyz.take(near, axis=0)
+        gsd_m, back = camera.gsd_m(own_xyz, normals.take(near, axis=0)), camera.centre_xyz - own_xyz
         clear, level_m = np.isfinite(gsd_m), np.hypot(back[:, 0], back[:, 1])
         # Only a ray that rises more gently than the ground around a point can be blocked.
         low = np.flatnonzero(back[:, 2] < steepest[near] * level_m)
@@ -82,9 +91,23 @@ def sights_of(survey: Survey, points_xyz: Array, frames: Sequence[int]) -> Itera
             path = points_xyz[near[low]] + np.geomspace(0.02, 0.8, 24)[:, None, None] * back[low]
             clear[low] &= (terrain.height_m(path) < path[..., 2] + _BUMP_M).all(axis=0)
         if clear.any():
-            yield Sight(frames[n], near, pixels.astype(np.float32), gsd_m.astype(np.float32)).only(
-                clear
-            )
+            sight = Sight(frames[n], near, pixels.astype(np.float32), gsd_m.astype(np.float32))
+            yield sight if clear.all() else sight.only(clear)
+
+
+def _points_near(
+    points_xy: Array, middles_xy: Array, radii_m: Array
+) -> Iterator[tuple[int, Array]]:
+    """For each circle that may hold any: the points in the squares that it touches."""
+    side_m = max(1e-3, float(np.median(radii_m)) / 4)
+    cells = np.floor(points_xy / side_m) @ [1, 2.0**26]
+    order = np.argsort(cells, kind="stable").astype(np.int32)
+    starts = np.flatnonzero(np.r_[True, np.diff(cells[order]) != 0])
+    members = np.split(order, starts[1:])
+    squares = KDTree((np.floor(points_xy[order[starts]] / side_m) + 0.5) * side_m)
+    for n, found in enumerate(squares.query_ball_point(middles_xy, radii_m + 0.71 * side_m)):
+        if found:
+            yield n, np.concatenate([members[square] for square in found])
 
 
 def inspections_of(survey: Survey, points_xyz: Array) -> Iterator[Sight]:

@@ -8,7 +8,7 @@ from ...schemas.looks import Request
 from ..calibrate.choose import supporting_photos
 from ..fuse.cracks import Crack
 from ..survey import Survey
-from .coverage import Patch, find_coverage, unseen_ground
+from .coverage import Coverage
 from .footprints import area_to_inspect
 from .plan import plan_cover, plan_second_look, plan_stereo
 from .windows import paper_crop
@@ -25,7 +25,7 @@ def crop_as_paper(survey: Survey) -> Batch[Request]:
 
 
 @stage
-def look_again(survey: Survey, coverage: Batch[Patch], candidates: Batch[Crack]) -> Batch[Request]:
+def look_again(survey: Survey, coverage: Coverage, candidates: Batch[Crack]) -> Batch[Request]:
     """Ground not yet seen, a second view of each candidate, and photos for missing ties."""
     samples = [crack.samples_xyz() for crack in candidates]
     points_xyz = np.concatenate([np.empty((0, 3)), *samples])
@@ -33,7 +33,7 @@ def look_again(survey: Survey, coverage: Batch[Patch], candidates: Batch[Crack])
     views = np.repeat(
         [3 if crack.disputed else 2 for crack in candidates], [len(s) for s in samples]
     )
-    wanted = plan_cover(survey, unseen_ground(coverage.items))
+    wanted = plan_cover(survey, coverage.unseen())
     wanted += plan_second_look(survey, points_xyz, views)
     wanted += supporting_photos(survey, sorted(survey.windows))
     wanted += plan_stereo(survey, area_to_inspect(survey))
@@ -41,8 +41,8 @@ def look_again(survey: Survey, coverage: Batch[Patch], candidates: Batch[Crack])
 
 
 @stage
-def measure_coverage(survey: Survey) -> Batch[Patch]:
-    return Batch(find_coverage(survey))
+def measure_coverage(survey: Survey) -> Coverage:
+    return Coverage(survey)
 
 
 def _by_photo(requests: list[Request]) -> Batch[Request]:

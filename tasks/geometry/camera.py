@@ -1,5 +1,6 @@
 """A lens at a place, in the site grid."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,3 +34,18 @@ class Camera:
         facing_m = -np.einsum("ij,ij->i", sight, normals_xyz)
         stretch = np.where(facing_m > 0, depth_m / np.maximum(facing_m, 1e-9), np.inf)
         return depth_m / self.lens.fx_px * np.maximum(stretch, 1)
+
+
+def rays_of(cameras: Sequence[Camera], pixels: Sequence[Array]) -> tuple[Array, Array]:
+    """Each ray's origin and direction, for many cameras' pixels in one go."""
+    counts, every_px = [len(own) for own in pixels], np.concatenate([np.empty((0, 2)), *pixels])
+    lenses: dict[Lens, int] = {}
+    owners = np.repeat([lenses.setdefault(c.lens, len(lenses)) for c in cameras], counts)
+    rays = np.empty((len(every_px), 3))
+    for lens, number in lenses.items():
+        own = owners == number if len(lenses) > 1 else slice(None)
+        rays[own] = pixels_to_rays(lens, every_px[own])
+    for camera, own in zip(cameras, np.split(rays, np.cumsum(counts)), strict=False):
+        own[:] = own @ camera.camera_to_xyz.T
+    centres = np.reshape([camera.centre_xyz for camera in cameras], (-1, 3))
+    return np.repeat(centres, counts, axis=0), rays

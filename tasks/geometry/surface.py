@@ -16,7 +16,7 @@ class Surface(Protocol):
 
 @dataclass(frozen=True)
 class LevelPlane:
-    height_m: float
+    height_m: float | Array  # or one for each ray
 
     def land(self, origins_xyz: Array, rays_xyz: Array) -> Array:
         fall = np.where(rays_xyz[:, 2] < 0, rays_xyz[:, 2], np.nan)

@@ -70,5 +70,7 @@ class Canal:
         points = origins_xyz + 0 * rays_xyz
         for _ in range(30):
             drop_m = height_m(self.to_places_m(points)[:, 1]) - origins_xyz[..., 2]
-            points = origins_xyz + rays_xyz * (drop_m / rays_xyz[:, 2])[:, None]
+            before, points = points, origins_xyz + rays_xyz * (drop_m / rays_xyz[:, 2])[:, None]
+            if np.abs(points - before).max(initial=0) < 1e-5:
+                break
         return points
