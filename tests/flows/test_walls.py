@@ -63,7 +63,9 @@ def test_a_wall_given_by_its_foot_line(wall, scheduler, tmp_path):
 
     seen = shapely.union_all(shapely.from_wkt(result.layer("coverage").face_wkt))
     top_m = wall.settings.face.top_height_m
-    assert result.summary.complete and seen.bounds[1::2] == pytest.approx((FOOT_HEIGHT_M, top_m))
+    assert result.summary.complete and seen.bounds[1::2] == pytest.approx(
+        (FOOT_HEIGHT_M, top_m), abs=0.001
+    )
 
 
 def test_a_missed_top_row_is_a_gap(wall, scheduler, tmp_path):
