@@ -16,7 +16,7 @@ from ..site.centerline import read_centerline
 from ..site.vectors import parts_of, read_area, read_vectors
 
 MAX_REACH_M = 100_000  # from the middle of the area
-_MIN_GAP_M2 = 0.01
+_MIN_GAP_M2, _HAIRLINE_M = 0.01, 0.005
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ def read_target(settings: PlanSettings) -> Target | None:
     shapes = [grid.shape_to_xy(shape) for shape in shapes]
     _check_reach(shapes)
     shapes, line = list(shapely.make_valid(shapes)), None
+    if settings.store:  # where two flights' edges coincide, rounding leaves hairlines
+        shapes[-1] = shapes[-1].buffer(-_HAIRLINE_M / 2).buffer(_HAIRLINE_M / 2, join_style="mitre")
     if settings.centerline:
         near = shapely.union_all([shapely.Point(0, 0), *shapes[:1]])
         ends_xy = read_centerline(settings.centerline, grid, near, crs)._ends_xy
