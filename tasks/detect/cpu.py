@@ -40,19 +40,22 @@ class CpuGraph:
             "CPU_RUNTIME_CACHE_CAPACITY": 1500,
         }
         self.compiled = _core().compile_model(model, "CPU", config)
+        self._dtype = self.compiled.input().element_type.to_dtype()
         self._local, self._floor = threading.local(), floor
 
     def run(self, values: Array) -> Any:
         """The first output, valid until this thread's next call."""
         if not hasattr(self._local, "request"):
             self._local.request = self.compiled.create_infer_request()
-        return self._local.request.infer([values], share_inputs=True, share_outputs=True)[0]
+        request, values = self._local.request, np.require(values, self._dtype, "CW")
+        request.infer(openvino.Tensor(values, shared_memory=True), share_outputs=True)
+        return request.get_output_tensor(0).data
 
     def sparse_logits(self, tiles: Sequence[Array]) -> tuple[Array, Array]:
         """One tile at a time, which keeps its layers in the cache."""
         indices, values = [], []
         for number, pixels in enumerate(tiles):
-            logits = self.run(np.ascontiguousarray(pixels)[None]).ravel()
+            logits = self.run(pixels[None]).ravel()
             index = np.flatnonzero(logits > self._floor)
             indices.append(index + number * logits.size)
             values.append(logits[index])

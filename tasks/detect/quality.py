@@ -46,8 +46,7 @@ def _sharpness(patches: Array) -> Array:
     shares = []
     for down, right in ((0, 1), (1, 0), (1, 1), (1, -1)):
         far = _SPAN_PX // 3 if down and right else _SPAN_PX // 2
-        rises = (_rises(patches, down * n, right * n) for n in (1, far))
-        fine, coarse = ((np.quantile(r.max(axis=1), 0.9), np.median(r[:, ::7])) for r in rises)
+        fine, coarse = (_rises(patches, down * n, right * n) for n in (1, far))
         if coarse[0] > _EDGE_LEVELS:
             shares.append(np.divide(fine, np.maximum(coarse, 0.1)) / np.hypot(down, right))
     return np.reshape(shares, (-1, 2))
@@ -73,10 +72,14 @@ def _patch(rgb: Array, centre_px: Array) -> Array:
     return cv2.GaussianBlur(green, (0, 0), 0.7)  # or sensor noise would pass for detail
 
 
-def _rises(patches: Array, down: int, right: int) -> Array:
-    def shifted(sign: int) -> Array:
-        top, left = _SPAN_PX + sign * down, _SPAN_PX + sign * right
-        size = _PATCH_PX - 2 * _SPAN_PX
-        return patches[:, top : top + size, left : left + size]
-
-    return np.abs(shifted(1) - shifted(-1)).reshape(len(patches), -1)
+def _rises(patches: Array, down: int, right: int) -> tuple[float, float]:
+    """The strongest rise that a tenth of the patches reach, and the median of all rises."""
+    size = _PATCH_PX - 2 * _SPAN_PX
+    ahead, behind = (
+        patches[:, _SPAN_PX + way * down :, _SPAN_PX + way * right :][:, :size, :size]
+        for way in (1, -1)
+    )
+    strongest = np.sort([cv2.norm(*pair, cv2.NORM_INF) for pair in zip(ahead, behind, strict=True)])
+    sample = np.abs(ahead[:, ::5, ::3] - behind[:, ::5, ::3]).ravel()
+    middle, rank = len(sample) // 2, 0.9 * (len(strongest) - 1)
+    return np.interp(rank, range(len(strongest)), strongest), np.partition(sample, middle)[middle]
