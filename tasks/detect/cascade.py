@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from math import ceil, prod
 
 import numpy as np
@@ -69,12 +69,16 @@ class ScoutedDetector:
 def shipped_detector() -> ScoutedDetector:
     paths = graph_paths()
     onnx = (paths.int8 if gains_from_int8() else paths.floats).read_bytes()
-    any_shape, largest = CpuGraph(onnx), (_side_px(_MOST_BLOCKS), _side_px(_MOST_BLOCKS), 3)
-    # Quicker by a quarter, but worth compiling only once concrete is suspect all over.
-    for_largest = cache(lambda: CpuGraph(onnx, (1, *largest)))
+    # A graph of one shape is quicker by a quarter, but slow to compile. Most tiles are the
+    # smallest, or the largest where concrete is suspect all over.
+    smallest, largest = ((1, _side_px(n), _side_px(n), 3) for n in (1, _MOST_BLOCKS))
+    graph = cache(partial(CpuGraph, onnx))
+    for shape in (None, smallest):
+        graph(shape)
 
     def engine(tiles: Sequence[Array]) -> tuple[Array, Array]:
-        return (for_largest() if tiles[0].shape == largest else any_shape).sparse_logits(tiles)
+        shape = (1, *tiles[0].shape)
+        return graph(shape if shape in (smallest, largest) else None).sparse_logits(tiles)
 
     scout = CpuGraph(paths.scout.read_bytes(), (1, *SCOUT_SHAPE, 3), SUSPECT_LOGIT)
     return ScoutedDetector(scout.sparse_logits, engine)
