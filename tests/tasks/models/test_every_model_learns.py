@@ -32,6 +32,15 @@ ON_RESNET = ("fcn", "deeplab on resnet", "faster-rcnn")
 LARGE = (*ON_RESNET, "yolov5m", "yolov5l", "yolov5x")  # these three are yolov5s's code, wider
 
 
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    """Threads that wait for each other spin, which costs many times over beside other tests."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 @pytest.fixture(scope="module")
 def pictures(tmp_path_factory):
     dataset = read_dataset(str(mask_dataset(tmp_path_factory.mktemp("data"), count=3, side=64)))
