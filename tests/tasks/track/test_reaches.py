@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import geopandas as gpd
 import numpy as np
 import pytest
 import shapely
@@ -56,7 +57,9 @@ def test_overlapping_flights_count_once_even_along_other_centrelines(site, tmp_p
 def test_two_canals_in_one_file_keep_their_own_reaches(site, tmp_path, gone):
     file, other = tmp_path / "line.geojson", replace(site, northward=True)
     lines = [canal.placed(stroke((2040, 0), (2900, 0)))[:, :2] for canal in (site, other)]
-    file.write_text(shapely.to_geojson(shapely.MultiLineString(lines)))
+    gpd.GeoDataFrame(
+        {"name": ["east", "north"]}, geometry=shapely.linestrings(lines), crs=4326
+    ).to_file(file)
     for name, canal in (("east", site), ("north", other)):
         canal.fly(name, 0, np.add(CRACKS[:2], (2000, 0)), area=(2050, 2, 2130, 12), chainage=gone)
     if gone:
