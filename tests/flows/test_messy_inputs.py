@@ -5,6 +5,7 @@ import shutil
 import geopandas as gpd
 import numpy as np
 import pyarrow.parquet as pq
+import pytest
 import rasterio
 from flights import SMALL, Result, command, link_photos, render, run, site_options
 from PIL import Image
@@ -13,6 +14,7 @@ from canalscan.schemas.layers import LAYERS
 from canalscan.schemas.settings import Settings
 
 
+@pytest.mark.slow
 def test_canal_from_two_cards_with_bad_files_among_them(data, scheduler, tmp_path):
     canal, photos = data / "flights/canal", tmp_path / "photos"
     for n, path in enumerate(sorted((canal / "images").iterdir())):
@@ -31,7 +33,6 @@ def test_canal_from_two_cards_with_bad_files_among_them(data, scheduler, tmp_pat
     assert "101MEDIA/DJI_0009.JPG: the file is empty" in done.stdout
     assert "101MEDIA/DJI_0010.JPG: no usable position" in done.stdout
     metrics = Result(tmp_path / "store", None).validate(canal / "truth/checkpoints.csv")
-    print(metrics)
     assert metrics.recall > 0.93 and metrics.precision > 0.93
 
     looked = command("inspect", photos, "--deep", *site)
@@ -43,7 +44,8 @@ def test_cracks_off_the_dsm_are_kept_and_an_empty_flight_fits_beside_them(
     flight, scheduler, tmp_path
 ):
     photos = link_photos(flight.photos, tmp_path / "one", slice(8, 9))
-    whole = run(flight, tmp_path / "whole", scheduler, photos).layer("cracks")
+    told = {"height_above_ground_m": SMALL.height_m}
+    whole = run(flight, tmp_path / "whole", scheduler, photos, **told).layer("cracks")
     with rasterio.open(shutil.copy(flight.settings.dsm, tmp_path / "half.tif"), "r+") as dsm:
         places = whole.to_crs(dsm.crs).centroid
         rows = np.array([dsm.index(x, y)[0] for x, y in zip(places.x, places.y, strict=True)])
@@ -51,7 +53,9 @@ def test_cracks_off_the_dsm_are_kept_and_an_empty_flight_fits_beside_them(
         heights[(rows.min() + rows.max()) // 2 :] = -32768
         dsm.write(heights, 1)
     store = tmp_path / "store"
-    half = run(flight, store, scheduler, photos, dsm=str(tmp_path / "half.tif")).layer("cracks")
+    half = run(flight, store, scheduler, photos, dsm=str(tmp_path / "half.tif"), **told).layer(
+        "cracks"
+    )
     assert len(half) == len(whole) >= 3
     before, after = (cracks.position_sigma_m[cracks.lat.idxmin()] for cracks in (whole, half))
     assert after > 1.1 * before
