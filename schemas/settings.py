@@ -15,7 +15,9 @@ Column = Literal[
     "yaw", "pitch", "roll", "omega", "phi", "kappa", "column", "row",
 ]  # fmt: skip
 # A table's own heading for each of our columns, or its place counted from 1.
-ColumnNames = dict[Column, Annotated[int, Field(ge=1, le=1000)] | str]
+ColumnNames = dict[
+    Column, Annotated[int, Field(ge=1, le=1000)] | Annotated[str, Field(min_length=1)]
+]
 
 
 class DetectionSettings(Section):

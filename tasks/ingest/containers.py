@@ -100,7 +100,7 @@ def _too_large() -> PhotoError:
 
 
 def read_contents(file: RangedFile) -> Contents:
-    with suppress(struct.error, zlib.error, LookupError, TypeError, ValueError):
+    with suppress(struct.error, zlib.error, LookupError, TypeError, ValueError, OverflowError):
         if file.first.startswith(b"\xff\xd8"):
             return _jpeg(file.read)
         if file.first.startswith(b"\x89PNG\r\n\x1a\n"):
@@ -108,7 +108,7 @@ def read_contents(file: RangedFile) -> Contents:
         if file.first.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
             tags = _tiff_tags(file.read)
             xmp = tags.pop("XMP", b"")
-            size = (int(tags[name]) for name in ("ImageWidth", "ImageLength"))
+            size = int(tags["ImageWidth"]), int(tags["ImageLength"])
             return Contents(*size, tags, xmp if isinstance(xmp, bytes) else b"")
     raise PhotoError("not a readable JPEG, TIFF or PNG")
 

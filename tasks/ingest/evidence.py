@@ -46,7 +46,9 @@ class Evidence(NamedTuple):
 
 def gnss_of_flag(flag: float) -> Gnss | None:
     """DJI's and Autel's codes."""
-    return {0: "single", 16: "single", 50: "fixed"}.get(flag, "float" if 32 <= flag < 50 else None)  # pyright: ignore[reportReturnType, reportCallIssue, reportArgumentType]
+    if flag in (0, 16):
+        return "single"
+    return "fixed" if flag == 50 else "float" if 32 <= flag < 50 else None
 
 
 def gnss_of_accuracy(sigma_m: float) -> Gnss | None:

@@ -13,6 +13,7 @@ from ...schemas.errors import InputError
 from ...schemas.frames import Gnss
 from ...schemas.settings import Settings
 from ..geometry.datum import stated_crs
+from ..tables.columns import letters
 from ..tables.positions import Reading, is_near, needs_grid, read_positions, settle
 from ..tables.reader import Table
 from .evidence import Angles, Evidence, Position, gnss_of_accuracy, gnss_of_flag
@@ -30,7 +31,7 @@ _SAME_GRID_M = 30.0  # GPS tags lie this near their rows only if the grid is the
 def source_of(table: Table) -> str:
     if table.has(*OPK):
         return "opk"
-    headings = {heading.casefold().rpartition(":")[2] for heading in table.headings.values()}
+    headings = {letters(heading.rpartition(":")[2]) for heading in table.headings.values()}
     return "geo" if table.form == "geo" else "exiftool" if headings >= _EXIFTOOL_HEADINGS else "pos"
 
 
@@ -46,6 +47,10 @@ def pose_rows(table: Table, photos: Sequence[Photo], settings: Settings) -> Pose
         raise InputError(f"{url} has no rows under its column names.")
     if not table.has("height") and not any(photo.tags.position for photo in photos):
         raise InputError(f"{url} has no altitude column.")
+    known = {letters(heading) for heading in table.headings.values()}
+    for column, name in settings.columns.items():
+        if known and isinstance(name, str) and letters(name) not in known:
+            how.append(f"no column {name!r}, which [columns] gives for {column}")
     source = source_of(table)
     reading = _reading(table, tag_lonlat(photos), settings, how)
     tagged = [photo.tags.angles for photo in photos[:: 1 + len(photos) // 200]]
@@ -196,7 +201,7 @@ def _fixes(table: Table, source: str) -> list[Gnss]:
     if table.has("accuracy"):
         return [gnss_of_accuracy(sigma_m) or default for sigma_m in table.numbers("accuracy")]
     cells = table.cells.get("fix", [""] * len(table.lines))
-    fixes = {cell: _fix(cell) or default for cell in set(cells)}
+    fixes: dict[str, Gnss] = {cell: _fix(cell) or default for cell in set(cells)}
     return [fixes[cell] for cell in cells]
 
 

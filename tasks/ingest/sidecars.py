@@ -11,6 +11,7 @@ from ...infra import storage
 from ...schemas.errors import InputError
 from ...schemas.frames import StoredFile
 from ...schemas.settings import Settings
+from ..tables.columns import Names, by_heading
 from ..tables.layouts import PHOTO_NAME
 from ..tables.reader import Table, read_table
 from ..tables.sheets import HEAD_BYTES
@@ -82,13 +83,15 @@ def _is_pose_table(url: str, stem: str, names: set[str], settings: Settings) -> 
     """True if it surely is, False if it may be, and None if it is not. Reads only its start."""
     called_so = bool(_POSE_WORDS.search(stem))
     about_points = bool(_POINT_WORDS.search(stem))
-    try:
-        table = read_table(url, settings.columns, head_only=True)
-    except InputError:
+    # Numbered columns would fit any table, so they serve only one that has no known headings.
+    table = _head(url, by_heading(settings.columns))
+    if (table is None or table.form == "bare") and settings.columns and not about_points:
+        table = _head(url, settings.columns)
+    if table is None:
         return True if not about_points and _looks_like_poses(url, called_so, names) else None
     if table.form == "marks" or table.has("finding") or table.has("column", "row"):
         return None
-    if _has_attitude(table) or table.form == "geo":
+    if has_angles(with_solved_values(table)) or table.form == "geo":
         return True if any(map(table.has, ("photo", "id", "time"))) else None
     labels = table.cells.get("photo") or table.cells.get("id") or []
     if any(PHOTO_NAME.search(label) or _is_photos(label, names) for label in labels):
@@ -96,8 +99,11 @@ def _is_pose_table(url: str, stem: str, names: set[str], settings: Settings) -> 
     return True if called_so and not about_points else None
 
 
-def _has_attitude(table: Table) -> bool:
-    return has_angles(with_solved_values(table))
+def _head(url: str, columns: Names) -> Table | None:
+    try:
+        return read_table(url, columns, head_only=True)
+    except InputError:
+        return None
 
 
 def _is_photos(label: str, names: set[str]) -> bool:
@@ -113,5 +119,5 @@ def _looks_like_poses(url: str, called_so: bool, names: set[str]) -> bool:
     lines = [line for line in text.splitlines() if line.strip()]
     precise = [line for line in lines if len(re.findall(r"\d[.,]\d{3}|°", line)) > 1]
     named = [line for line in precise if any(_is_photos(w, names) for w in _WORD.findall(line))]
-    has_angles = all(word in "".join(lines[:5]).casefold() for word in ("roll", "pitch"))
-    return 2 * len(precise if called_so or has_angles else named) >= max(len(lines), 2)
+    tilted = all(word in "".join(lines[:5]).casefold() for word in ("roll", "pitch"))
+    return 2 * len(precise if called_so or tilted else named) >= max(len(lines), 2)

@@ -22,7 +22,7 @@ def expect(placed: Placed) -> Expectation:
     gsd_mm, forward, side, gaps, area_m2, coarse_m2 = [], [], [], [], 0.0, 0.0
     for part in parts:
         outlines = outlines_xy(part, range(len(part.frames)), 2)
-        footprints = shapely.make_valid(shapely.polygons(outlines))
+        footprints = np.asarray(shapely.make_valid(shapely.polygons(outlines)))
         gsd_mm.append(_centre_gsd_mm(part))
         fine = gsd_mm[-1] <= part.settings.detection.max_gsd_mm
         area = area_to_inspect(part)

@@ -75,7 +75,7 @@ def read_centerline(url: str, grid: SiteGrid, flown: BaseGeometry, crs: CRS | No
     ours, others = grid.to_xy(lonlat), np.delete(lines, [piece for piece, _ in chain])
     for tips, beside in (
         (shapely.get_parts(shapely.boundary(others)), shapely.LineString(ours)),
-        (shapely.points(ours[[0, -1]]), shapely.GeometryCollection(list(others))),
+        (np.asarray(shapely.points(ours[[0, -1]])), shapely.GeometryCollection(list(others))),
     ):
         shapely.prepare(beside)
         if len(forks := tips[shapely.dwithin(beside, tips, _TOUCHING_M)]):

@@ -70,15 +70,19 @@ def recognise(heading: str) -> tuple[str, int, str] | None:
     group, _, tag = text.rpartition(":")
     place = next((n for n, name in enumerate(_EXIFTOOL_GROUPS) if group.startswith(name)), None)
     text = text if place is None else tag
-    known = _COLUMNS.get(_letters(text))
+    known = _COLUMNS.get(letters(text))
     while known is None and (match := _UNIT.search(text)):  # there may be two: X/Easting (m)
         text, unit = text[: match.start()], unit or match[1] or match[2] or ""
-        known = _COLUMNS.get(_letters(text))
+        known = _COLUMNS.get(letters(text))
     return known and (known[0], 10 * known[1] + (place or 0), unit)
 
 
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text)
+def letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", clean(text).casefold())
+
+
+def by_heading(names: Names) -> Names:
+    return {column: name for column, name in names.items() if isinstance(name, str)}
 
 
 def find_columns(url: str, headings: list[str], names: Names) -> Columns:

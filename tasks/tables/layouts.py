@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Literal
 
 from ...schemas.errors import InputError
-from .columns import Columns, Names, find_columns
+from .columns import Columns, Names, by_heading, find_columns
 from .numbers import is_number
 from .sheets import HEAD_ROWS, SPACES, Row, Sheet, clean
 
@@ -53,16 +53,15 @@ def find_layout(url: str, sheet: Sheet, names: Names, needs: Needs) -> Layout | 
         with suppress(InputError):  # a stray quotation mark under the wrong separator
             for line, cells in islice(rows(), HEAD_ROWS):
                 heads[separator].append((line, [clean(cell) for cell in cells]))
-    by_heading = {column: name for column, name in names.items() if isinstance(name, str)}
-    if layout := _headed(url, heads, names, needs) or _headed(url, heads, by_heading, needs):
+    if layout := _headed(url, heads, names, needs) or _headed(url, heads, by_heading(names), needs):
         return layout
     if named_crs(sheet) and (layout := _listed(heads)):
         return layout
     return _bare(url, heads, names, needs)
 
 
-def has_all(columns: object, needs: Needs) -> bool:
-    return any(all(name in columns for name in group) for group in needs)  # pyright: ignore[reportOperatorIssue]
+def has_all(columns: Columns, needs: Needs) -> bool:
+    return any(all(name in columns for name in group) for group in needs)
 
 
 def _headed(url: str, heads: dict[str, list[Row]], names: Names, needs: Needs) -> Layout | None:

@@ -24,7 +24,7 @@ from .sheets import SPACES, Sheet, clean, read_sheets
 from .sheets import read_text as read_text
 
 POSITION: Needs = (("lat", "lon"), ("east", "north"), ("x", "y"))
-UNIT_FACTORS = dict.fromkeys(("ft", "feet", "foot"), 0.3048)
+UNIT_FACTORS: dict[str, float] = dict.fromkeys(("ft", "feet", "foot"), 0.3048)
 UNIT_FACTORS |= dict.fromkeys(("ftus", "usft", "us ft", "us survey foot"), 1200 / 3937)
 UNIT_FACTORS |= dict.fromkeys(("rad", "radians", "弧度"), 180 / math.pi)
 UNIT_FACTORS |= {"gon": 0.9, "grad": 0.9, "mm": 0.001, "cm": 0.01, "m": 1.0, "km": 1000.0}

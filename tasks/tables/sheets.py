@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -91,9 +92,10 @@ def _too_many_rows(url: str) -> InputError:
 
 def _encoding(url: str, data: bytes) -> str:
     sample = data if len(data) < 2**22 else data[: data.rfind(b"\n", 0, 2**22) & (2**22 - 2)]
-    if (best := from_bytes(sample, threshold=1, cp_isolation=_ENCODINGS).best()) is None:
+    # Columns of digits look like noise in any encoding, so none is dropped for that.
+    if not (matches := from_bytes(sample, threshold=math.inf, cp_isolation=_ENCODINGS)):
         raise InputError(f"{url} is not a text file. Save it as CSV (UTF-8) or xlsx.")
-    return best.encoding
+    return min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset).encoding
 
 
 def _lines(url: str, data: bytes, encoding: str) -> Iterator[str]:

@@ -13,6 +13,7 @@ from pose_files import flight_in, frames_of, mrk_line, numbered_photos, poses_of
 from pyproj import Transformer
 from rasterio.transform import Affine
 
+from canalscan.infra import storage
 from canalscan.schemas.errors import InputError
 from canalscan.tasks.geometry.attitude import from_gimbal
 
@@ -127,6 +128,8 @@ def test_other_tables_are_never_taken_for_poses(tmp_path):
     flight = flight_in(tmp_path)
     assert {frame.pose.source for frame in flight.frames} == {"xmp"} and not flight.sidecars
     assert len(flight.notes) == 1 and len(flight.other_files) == 13
+    numbered = {"photo": 1, "lat": 2, "lon": 3, "yaw": 4, "pitch": 4}
+    assert poses_of(tmp_path, "source", columns=numbered) == ["xmp"] * 3
 
 
 @pytest.mark.parametrize(
@@ -342,3 +345,10 @@ def test_a_damaged_pose_file_gives_sane_poses_or_our_own_error(folder, text, edi
             pose = frame.pose
             assert abs(pose.lat) <= 90 and np.isfinite([pose.height_m, pose.pitch_deg]).all()
     path.unlink()
+
+
+def test_sidecars_are_found_on_s3(bucket, tmp_path):
+    (numbered_photos(tmp_path / "渠 1") / "geo.txt").write_text(FORMATS["geo"][1])
+    for path in (tmp_path / "渠 1").iterdir():
+        storage.write_bytes(f"{bucket}/flight/渠 1/{path.name}", path.read_bytes())
+    assert poses_of(f"{bucket}/flight", "lat") == pytest.approx(LATS, abs=1e-8)

@@ -36,6 +36,7 @@ SAVED = {
     .replace("32.25", "32.15")
     .encode(),
     "units between spaces": CLEAN.replace("height", "height (m)").replace(",", " ").encode(),
+    "typographic minus": CLEAN.replace("-", "−", 1).encode(),
     "a remark below": (CLEAN + "Surveyed by crew 2\n").encode(),
     "units and case": CLEAN.replace("id,lat,lon,height", "No.,B,L,ALTITUDE (m)").encode(),
     "thousands": CLEAN.replace("1171.845", '"1,171.845"').encode(),
