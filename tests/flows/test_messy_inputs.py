@@ -1,4 +1,4 @@
-"""Whole runs on folders as crews hand them in."""
+"""Folders and pictures as crews hand them in."""
 
 import shutil
 
@@ -8,10 +8,15 @@ import pyarrow.parquet as pq
 import pytest
 import rasterio
 from flights import SMALL, Result, command, link_photos, render, run, site_options
+from pictures import concrete, crack_line, darken, to_rgb
 from PIL import Image
 
 from canalscan.schemas.layers import LAYERS
 from canalscan.schemas.settings import Settings
+from canalscan.tasks.detect.models import load_detector
+from canalscan.tasks.detect.trace import trace_cracks
+from canalscan.tasks.detect.whole import detect_picture
+from canalscan.tasks.geometry.lines import line_length
 
 
 @pytest.mark.slow
@@ -68,3 +73,11 @@ def test_cracks_off_the_dsm_are_kept_and_an_empty_flight_fits_beside_them(
     for layer in LAYERS:
         a, b = (pq.read_schema(path) for path in (store / layer.name).iterdir())
         assert a.equals(b)
+
+
+def test_a_crack_that_crosses_a_shadow_is_one_line():
+    line = crack_line(5, 400, np.array([60, 80]), 0.6)
+    grey = darken(concrete(3, 500, 500), line, 2)
+    rgb = to_rgb(darken(grey, np.array([[300.0, 0], [140, 499]]), 70, 0.45, blur_px=1.5))
+    (trace,) = trace_cracks(rgb, detect_picture(rgb, load_detector(None, "")).probability)
+    assert line_length(trace.line_px) == pytest.approx(line_length(line), rel=0.12)
