@@ -6,8 +6,8 @@ import geopandas as gpd
 import numpy as np
 import shapely
 from pyproj import CRS, Transformer
-from pyproj.aoi import AreaOfInterest
 from pyproj.exceptions import ProjError
+from pyproj.transformer import AreaOfInterest
 
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError

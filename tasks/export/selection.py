@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import geopandas as gpd
+import numpy as np
 
 from ...schemas.errors import InputError
 from ...schemas.reporting import ExportSettings
@@ -37,7 +38,7 @@ def select(findings: Findings, settings: ExportSettings) -> Selection:
         from_m = -float("inf") if settings.from_m is None else settings.from_m
         to_m = float("inf") if settings.to_m is None else settings.to_m
         along_m = cracks["station_m"].fillna(cracks["chainage_m"])
-        if unplaced := along_m.isna().sum():
+        if unplaced := np.count_nonzero(along_m.isna()):
             notes.append(f"Cracks left out for having no chainage: {unplaced}.")
         cracks = cracks.loc[along_m.between(from_m, to_m)]
         # Unseen ground with no chainage stays: it may lie in the stretch.

@@ -7,8 +7,8 @@ class Camera {
   fit(box, leastM = 4) {
     if (!(box[0] <= box[2])) return this;
     const [wide, tall] = [0, 1].map((n) => Math.max(box[n + 2] - box[n], leastM));
-    this.scale = Math.min(Math.max(this.width - 110, 50) / wide, Math.max(this.height - 64, 50) / tall);
-    [this.x, this.y] = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2 - 8 / this.scale];
+    this.scale = Math.min(Math.max(this.width - 110, 50) / wide, Math.max(this.height - 66, 50) / tall);
+    [this.x, this.y] = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2 - 12 / this.scale];
     return this;
   }
 

@@ -13,7 +13,6 @@ import pandas as pd
 from ...infra import storage
 from ...infra.store import Store
 from ...schemas.verdicts import VERDICTS_FORMAT, VERDICTS_VERSION
-from ..site.vectors import parts_of
 from ..track.sightings import Flown
 from ..track.standing import SET_ASIDE
 from .columns import plain_columns
@@ -30,7 +29,7 @@ _CRACK_COLUMNS = (
 )
 _REACH_COLUMNS = (
     *("reach", "bank", "start_m", "end_m", "cracks", "critical", "high", "grown", "not_found"),
-    *("crack_length_m", "worst_hazard", "share_inspected", "last_flown", "axis"),
+    *("crack_length_m", "worst_hazard", "area_m2", "share_inspected", "last_flown", "axis"),
 )
 _UNSEEN_COLUMNS = (
     *("status", "area_m2", "flight", "lon", "lat", "from_m", "to_m", "bank", "view", "axis"),
@@ -47,9 +46,9 @@ def page_content(store: Store, findings: Findings) -> dict[str, Any]:
     axes = [_axis(ground, number, cracks) for number in range(len(ground.alignments))]
 
     def placed(table: pd.DataFrame) -> pd.DataFrame:
-        view = table["flight"].map(view_of).fillna(0).astype(int)
+        view = table["flight"].map(view_of.get).fillna(0).astype(int)
         return table.assign(
-            view=view, axis=table["flight"].map(ground.alignment_of).astype("Int64")
+            view=view, axis=table["flight"].map(ground.alignment_of.get).astype("Int64")
         )
 
     listed = placed(cracks).assign(former_ids=cracks["former_ids"].map(" ".join))
@@ -75,7 +74,10 @@ def page_content(store: Store, findings: Findings) -> dict[str, Any]:
 def _on_axes(cracks: gpd.GeoDataFrame, ground: Ground) -> gpd.GeoDataFrame:
     """With `along_m`. A flight run with no centreline, or another, is measured on its canal's."""
     places_m = cracks[["chainage_m", "offset_m"]].to_numpy(float, copy=True)
-    numbers, lonlat = cracks["flight"].map(ground.alignment_of), cracks[["lon", "lat"]].to_numpy()
+    numbers, lonlat = (
+        cracks["flight"].map(ground.alignment_of.get),
+        cracks[["lon", "lat"]].to_numpy(),
+    )
     for number, alignment in enumerate(ground.alignments):
         if alignment.axis and len(own := np.flatnonzero(numbers == number)):
             measured_m = alignment.axis.measure(lonlat[own])
@@ -90,11 +92,11 @@ def _on_axes(cracks: gpd.GeoDataFrame, ground: Ground) -> gpd.GeoDataFrame:
 def _axis(ground: Ground, number: int, cracks: gpd.GeoDataFrame) -> dict[str, Any]:
     alignment = ground.alignments[number]
     flights = {name for name, own in ground.alignment_of.items() if own == number}
-    parts = parts_of(np.array([ground.inspected[name] for name in sorted(flights)], object), 2)
+    parts = [part for name in sorted(flights) for part in ground.inspected[name]]
     inspected = [span for part in parts for span in alignment.spans(part)]
     spans = inspected + [piece.span for piece in ground.unseen if piece.flight in flights]
     along_m = cracks["along_m"][cracks["flight"].isin(list(flights))]
-    ends_m = np.r_[np.ravel([span[:2] for span in spans]), along_m]
+    ends_m = np.r_[np.array([span[:2] for span in spans]).ravel(), along_m]
     ends_m = ends_m if len(ends_m) else np.zeros(1)  # a later flight may answer for all of it
     return {
         "name": posixpath.splitext(posixpath.basename(alignment.name))[0],

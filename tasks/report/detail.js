@@ -74,11 +74,12 @@ function showVerdict() {
 function sources(sighting) {
   const flight = FLIGHTS.get(sighting.flight);
   const item = ([path, width_mm, gsd_mm]) => {
-    const href = flight?.link && `${flight.link}/${path.split("/").map(encodeURIComponent).join("/")}`;
+    const file = path.replace(/#\d+$/, ""); // a video's frame is named by its number
+    const href = flight?.link && `${flight.link}/${file.split("/").map(encodeURIComponent).join("/")}`;
     const figures = el("span", { class: "quiet" }, `${fixed(width_mm, 1)} mm wide, ${fixed(gsd_mm, 1)} mm a pixel`);
-    return el("li", {}, href ? el("a", { href, target: "_blank" }, path) : el("span", {}, path), figures);
+    return el("li", {}, href ? el("a", { href, target: "_blank", title: flight.source }, path) : el("span", {}, path), figures);
   };
-  const folder = flight && el("div", { class: "quiet" }, `in ${flight.source}`);
+  const folder = flight && !flight.link && el("div", { class: "quiet" }, `in ${flight.source}`);
   return [el("h3", {}, "Source photos"), el("ul", { id: "sources" }, sighting.photos.map(item)), folder];
 }
 

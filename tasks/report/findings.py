@@ -41,7 +41,7 @@ class Findings:
             url=url,
             cracks=Counter(listed["hazard"]),
             closed=closed,
-            unseen_m2=unseen["area_m2"].sum(),
+            unseen_m2=sum(unseen["area_m2"]),
             unseen_places=len(unseen),
             notes=[*notes, *self.ground.notes],
         )

@@ -39,7 +39,7 @@ class Alignment:
     def spans(self, shape: BaseGeometry) -> list[Span]:
         """How far a polygon reaches along each bank."""
         if self.axis is None:
-            return [Span(*shape.bounds[::2])]
+            return [Span(shape.bounds[0], shape.bounds[2])]
         outline = shapely.get_coordinates(shapely.segmentize(shape, _STEP_DEG))
         along_m, offset_m = self.axis.measure(outline).T
         # An edge that follows the centreline must not claim the other bank.
@@ -127,7 +127,7 @@ class Ground:
         self.alignment_of = {
             self.flights[n].name: number for number, (_, own) in enumerate(groups) for n in own
         }
-        self.inspected: dict[str, BaseGeometry] = {}  # by flight, with no ground counted twice
+        self.inspected: dict[str, list[BaseGeometry]] = {}  # by flight; no ground twice
         self.inspected_m2 = 0.0
         self.unseen: list[Unseen] = []
         for together in (grounds, *walls):
@@ -145,9 +145,10 @@ class Ground:
             }
             later = [k for k in near if k < rank]
             counted = [extents[k].inspected if k in peers else extents[k].area for k in later]
-            inspected = _without(extents[rank].inspected, counted)
+            unit_m2 = self.patches[n].unit_m2
+            inspected = _solid_parts(_without(extents[rank].inspected, counted), unit_m2)
             self.inspected[self.flights[n].name] = inspected
-            self.inspected_m2 += inspected.area * self.patches[n].unit_m2
+            self.inspected_m2 += sum(part.area for part in inspected) * unit_m2
             answered = [extents[k].area for k in later]
             answered += [extents[k].inspected for k in sorted(peers) if k > rank]
             self.unseen += self._unseen(self.flights[n].name, self.patches[n], answered)
@@ -156,11 +157,8 @@ class Ground:
         number = self.alignment_of.get(flight)
         for status in UNSEEN_COLOURS:
             whole, unit_m2 = own.dissolved(status)
-            for part in parts_of(_without(whole, answered), 2):
-                if (area_m2 := part.area * unit_m2) < _SLIVER_M2:
-                    continue
-                if 2 * part.area / part.length * unit_m2**0.5 < _SLIVER_M:
-                    continue
+            for part in _solid_parts(_without(whole, answered), unit_m2):
+                area_m2 = part.area * unit_m2
                 span = Span() if number is None else _joined(self.alignments[number].spans(part))
                 lon, lat = own.to_lonlat(shapely.get_coordinates(part.point_on_surface()))[0]
                 face = part if own.on_wall else None
@@ -175,6 +173,15 @@ def _without(shape: BaseGeometry, others: Iterable[BaseGeometry]) -> BaseGeometr
         if other.intersects(shape):
             shape = shape - other
     return shape
+
+
+def _solid_parts(shape: BaseGeometry, unit_m2: float) -> list[BaseGeometry]:
+    return [
+        part
+        for part in parts_of(shape, 2)
+        if part.area * unit_m2 >= _SLIVER_M2
+        and 2 * part.area / part.length * unit_m2**0.5 >= _SLIVER_M
+    ]
 
 
 def _joined(spans: list[Span]) -> Span:

@@ -9,6 +9,14 @@ const rank = (order, value) => (order.includes(value) ? order.indexOf(value) : n
 const anyHas = (name) => CRACKS.some((crack) => crack[name] != null);
 const verdictLabel = (crack) => el("span", { class: verdictOf(crack) }, label(verdictOf(crack)));
 
+// Laying one flight's outline over another's loses a hair of area, which is no gap.
+function inspectedLabel({ share_inspected: share, area_m2, axis, start_m, end_m }) {
+  if (share == null) return "–";
+  const within = (piece) => piece.axis === axis && (axis == null || (piece.to_m > start_m && piece.from_m < end_m));
+  const whole = share === 1 || ((1 - share) * area_m2 < 0.1 && !UNSEEN_PIECES.some(within));
+  return whole ? percent(1) : el("span", { class: "unseen" }, percent(share));
+}
+
 const LISTS = {
   cracks: {
     title: "Cracks",
@@ -56,8 +64,7 @@ const LISTS = {
       column("Worst", 10, (reach) => rank(HAZARDS, reach.worst_hazard), (reach) => reach.worst_hazard && hazardLabel(reach.worst_hazard)),
       ...["cracks", "critical", "high", "grown", "not_found"].map((name) => tally(label(name), name)),
       measure("Length, m", 9, "crack_length_m", 1),
-      figure("Inspected", 9, (reach) => reach.share_inspected, ({ share_inspected: share }) =>
-        el("span", { class: share < 1 ? "unseen" : null }, share == null ? "–" : percent(share))),
+      figure("Inspected", 9, (reach) => reach.share_inspected, inspectedLabel),
       column("Flown", 10, (reach) => reach.last_flown),
     ],
   },

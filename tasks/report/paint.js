@@ -72,6 +72,8 @@ function paintUnseen(context, camera, view) {
   for (const status of Object.keys(UNSEEN)) {
     const shapes = [...view.unseen].filter(([piece]) => piece.status === status).map((pair) => pair[1]);
     const path = camera.pathOf(shapes);
+    // From afar a canal is no wider than its cracks' dots, which would cover a gap of any length.
+    if (camera.scale < 0.5) stroke(context, path, COLOURS[status], 18);
     fillPath(context, path, "#fff");
     fillPath(context, path, hatch(context, status));
     stroke(context, path, COLOURS[status], 1.8);
@@ -127,13 +129,13 @@ function paintSelected(context, camera, shape) {
 
 // Station and height, ruled over an elevation.
 function paintGrid(context, camera) {
-  const [stepM, lines, labels] = [roundStep(90 / camera.scale), new Path2D(), []];
+  const [stepM, lines, labels] = [roundStep(140 / camera.scale), new Path2D(), []];
   const steps = (from, to) =>
     Array.from({ length: (to - from) / stepM + 1 }, (_, n) => (Math.ceil(from / stepM) + n) * stepM);
   const text = (m) => `${fixed(m, stepM < 0.1 ? 2 : stepM < 1 ? 1 : 0)} m`;
   for (const x of steps(camera.xAt(60), camera.xAt(camera.width))) {
     lines.rect(camera.column(x), -1, 0, camera.height + 2);
-    labels.push([text(x), camera.column(x), camera.height - 32, "center"]);
+    labels.push([text(x), camera.column(x), camera.height - 28, "center"]);
   }
   for (const y of steps(camera.yAt(camera.height - 44), camera.yAt(0))) {
     lines.rect(-1, camera.row(y), camera.width + 2, 0);

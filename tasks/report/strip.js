@@ -40,13 +40,15 @@ function paintStrip(context, widthPx, heightPx, axisNumber, selected) {
     write(context, alongLabel(axis, m), column(m), heightPx - 4, "center");
   }
 
-  const band = (span, colour, leastPx) => {
+  const band = (span, colour, leastPx, tallPx = BAND_PX) => {
     if (span.to_m < from_m || span.from_m > to_m) return;
-    if (span.bank !== "right") block(colour, span.from_m, span.to_m, middle - BAND_PX, BAND_PX - 0.5, leastPx);
-    if (span.bank !== "left" && !axis.wall) block(colour, span.from_m, span.to_m, middle + 0.5, BAND_PX - 0.5, leastPx);
+    if (span.bank !== "right") block(colour, span.from_m, span.to_m, middle - tallPx, tallPx - 0.5, leastPx);
+    if (span.bank !== "left" && !axis.wall) block(colour, span.from_m, span.to_m, middle + 0.5, tallPx - 0.5, leastPx);
   };
   for (const span of axis.inspected) band(span, "#cdd2d2", 1);
-  for (const piece of UNSEEN_PIECES) if (piece.axis === axisNumber) band(piece, COLOURS.gap, 3);
+  const unseen = UNSEEN_PIECES.filter((piece) => piece.axis === axisNumber);
+  for (const piece of unseen) band(piece, "#e2cdf3", 3, middle - top);
+  for (const piece of unseen) band(piece, COLOURS.gap, 3);
 
   const stepM = Math.max(1, roundStep(20 / pxPerM));
   const bins = stripBins(axisNumber, stepM);

@@ -45,7 +45,7 @@ def plan_view(
     layers: dict[str, list[Any]] = {"inspected": [], "earlier": [], "skipped": []}
     for flown, own in zip(ground.flights, ground.patches, strict=True):
         old = flown.day < ground.flights[-1].day - SEASON_DAYS
-        shapes = own.plans if own.on_wall else parts_of(ground.inspected.get(flown.name, []), 2)
+        shapes = own.plans if own.on_wall else ground.inspected.get(flown.name, [])
         layers["earlier" if old else "inspected"].extend(shapes)
         layers["skipped"].extend(own.plans[own.status == "skipped"])
     on_ground = [

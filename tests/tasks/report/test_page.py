@@ -7,7 +7,7 @@ import json
 import numpy as np
 import pytest
 from PIL import Image, ImageColor
-from reports import chromium, long_canal, observations, opened, write
+from reports import chromium, observations, opened, write
 from stores import Site, stroke
 
 from canalscan import flows
@@ -202,9 +202,15 @@ def test_a_flight_with_no_centreline_no_date_and_no_chip(browser, tmp_path, line
         assert page.pdf().startswith(b"%PDF")
 
 
-def test_a_long_list_holds_only_the_rows_in_sight(browser, tmp_path):
-    written = write(long_canal(tmp_path, 450, 300).url, tmp_path / "out")
+def test_a_crowded_canal_hides_no_gap_and_lists_only_the_rows_in_sight(browser, tmp_path):
+    site = Site(tmp_path / "store", area=(0, 2, 3000, 8))
+    lines = [stroke((x, 4), (x + 1, 4), 3) for x in range(0, 3000, 7)]
+    site.fly(
+        "a", 0, lines, 60, gaps=[(1000, 6, 1400, 8)], observations=observations("a", len(lines))
+    )
+    written = write(site.url, tmp_path / "out")
     with opened(browser, written.url) as page:
+        assert len(pixels_of(page, "map", UNSEEN_COLOURS["gap"])) > 500
         last = str(sum(written.cracks.values()))
         page.evaluate("document.getElementById('table').scrollTop = 1e9")
         page.click(f".rows .row > :first-child:text-is('{last}')")
