@@ -46,10 +46,9 @@ def page_content(store: Store, findings: Findings) -> dict[str, Any]:
     axes = [_axis(ground, number, cracks) for number in range(len(ground.alignments))]
 
     def placed(table: pd.DataFrame) -> pd.DataFrame:
-        view = table["flight"].map(view_of.get).fillna(0).astype(int)
-        return table.assign(
-            view=view, axis=table["flight"].map(ground.alignment_of.get).astype("Int64")
-        )
+        flights = table["flight"].tolist()
+        axis = pd.array([ground.alignment_of.get(name) for name in flights], "Int64")
+        return table.assign(view=[view_of.get(name, 0) for name in flights], axis=axis)
 
     listed = placed(cracks).assign(former_ids=cracks["former_ids"].map(" ".join))
     return {
@@ -75,7 +74,7 @@ def _on_axes(cracks: gpd.GeoDataFrame, ground: Ground) -> gpd.GeoDataFrame:
     """With `along_m`. A flight run with no centreline, or another, is measured on its canal's."""
     places_m = cracks[["chainage_m", "offset_m"]].to_numpy(float, copy=True)
     numbers, lonlat = (
-        cracks["flight"].map(ground.alignment_of.get),
+        np.array([ground.alignment_of.get(name, -1) for name in cracks["flight"]]),
         cracks[["lon", "lat"]].to_numpy(),
     )
     for number, alignment in enumerate(ground.alignments):

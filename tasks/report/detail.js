@@ -3,17 +3,33 @@
 const VERDICT_BUTTONS = [["confirmed", "Confirm", "c"], ["rejected", "Reject", "x"], ["repaired", "Repaired", "r"]];
 const REVIEWER_KEY = "canalscan-reviewer";
 
+// Neighbouring cracks share a chip, so only the part round this one is shown.
+function frameOf({ box_px, lines }) {
+  const points = lines.flatMap((steps) => {
+    const at = [0, 0];
+    return steps.map((step, n) => (at[n % 2] += step));
+  });
+  return [0, 1].map((axis) => {
+    const [first, last] = [box_px[axis], box_px[axis + 2]];
+    const own = points.filter((_, n) => n % 2 === axis);
+    const [low, high] = own.length ? [Math.min(...own), Math.max(...own)] : [first, last];
+    const size = Math.min(Math.max(high - low + 100, axis ? 256 : 340), last - first);
+    return [Math.min(Math.max((low + high - size) / 2, first), last - size), size];
+  });
+}
+
 // Drawn in the photo's own pixels, whatever size the chip was stored at.
 function chip(sighting, hazard) {
   const [left, top, right, bottom] = sighting.box_px;
-  const [wide, tall] = [right - left, bottom - top];
+  const [[x, wide], [y, tall]] = frameOf(sighting);
   const [barM, unit] = [roundStep((wide * sighting.gsd_mm) / 4000), Math.max(wide, tall) / 100];
   const scale = sighting.gsd_mm > 0 && svg("g", { class: "scale", "stroke-width": unit / 2 },
     svg("rect", { x: 3 * unit, y: tall - 4 * unit, width: (1000 * barM) / sighting.gsd_mm, height: 0.8 * unit }),
     svg("text", { x: 3 * unit, y: tall - 5.5 * unit, "font-size": 4.2 * unit }, distance(barM)));
+  const placed = { x: left, y: top, width: right - left, height: bottom - top, preserveAspectRatio: "none" };
   return svg("svg", { class: `chip ${hazard}`, viewBox: `0 0 ${wide} ${tall}`, role: "img", "aria-label": "The crack" },
-    svg("image", { href: sighting.chip, width: wide, height: tall, preserveAspectRatio: "none" }),
-    svg("svg", { width: wide, height: tall, viewBox: `${left} ${top} ${wide} ${tall}` }, // clips the line to the chip
+    svg("svg", { width: wide, height: tall, viewBox: `${x} ${y} ${wide} ${tall}` },
+      svg("image", { href: sighting.chip, ...placed }),
       svg("path", { class: "line", d: sighting.lines.map((steps) => `M0 0m${steps.join(" ")}`).join("") })),
     scale);
 }
@@ -29,7 +45,7 @@ function measurements(crack, more = {}) {
   const rows = {
     Length: `${fixed(crack.length_m, 2)} m`,
     "Mean width": `${width(crack)}${plusMinus(more.width_sigma_mm, 1)} mm` +
-      (crack.width_resolved === false ? ", too thin to resolve" : ""),
+      (crack.width_resolved === false ? ", unresolved" : ""),
     "Greatest width": crack.max_width_mm != null && `${fixed(crack.max_width_mm, 1)} mm`,
     "Danger factor": crack.danger_factor != null && fixed(crack.danger_factor, 2) + (more.gap_mm == null ? "" :
       ` (D ${fixed(more.gap_mm, 1)}, R ${fixed(more.residual_mm, 1)}, H ${fixed(more.ripple_mm, 1)} mm)`),

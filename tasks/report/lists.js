@@ -4,7 +4,7 @@ const column = (title, width, value, show) => ({ title, width, value, show });
 const figure = (title, width, value, show) => ({ ...column(title, width, value, show), number: true });
 const measure = (title, width, name, digits) =>
   figure(title, width, (item) => item[name], (item) => fixed(item[name], digits));
-const tally = (title, name) => figure(title, 7, (item) => item[name], (item) => count(item[name]));
+const tally = (title, name) => figure(title, Math.max(6, title.length + 0.5), (item) => item[name], (item) => count(item[name]));
 const rank = (order, value) => (order.includes(value) ? order.indexOf(value) : null);
 const anyHas = (name) => CRACKS.some((crack) => crack[name] != null);
 const verdictLabel = (crack) => el("span", { class: verdictOf(crack) }, label(verdictOf(crack)));
@@ -61,11 +61,11 @@ const LISTS = {
     columns: [
       column("Reach", 19, (reach) => reach.start_m ?? reach.reach, (reach) => reach.reach),
       column("Bank", 6, (reach) => label(reach.bank)),
-      column("Worst", 10, (reach) => rank(HAZARDS, reach.worst_hazard), (reach) => reach.worst_hazard && hazardLabel(reach.worst_hazard)),
+      column("Worst", 10.5, (reach) => rank(HAZARDS, reach.worst_hazard), (reach) => reach.worst_hazard && hazardLabel(reach.worst_hazard)),
       ...["cracks", "critical", "high", "grown", "not_found"].map((name) => tally(label(name), name)),
-      measure("Length, m", 9, "crack_length_m", 1),
-      figure("Inspected", 9, (reach) => reach.share_inspected, inspectedLabel),
-      column("Flown", 10, (reach) => reach.last_flown),
+      measure("Length, m", 9.5, "crack_length_m", 1),
+      figure("Inspected", 9.5, (reach) => reach.share_inspected, inspectedLabel),
+      column("Flown", 12.5, (reach) => reach.last_flown),
     ],
   },
   flights: {
@@ -74,7 +74,7 @@ const LISTS = {
     choose: (flight) => emit("flight", flight),
     columns: [
       column("Flight", 16, (flight) => flight.name),
-      column("Flown", 10, (flight) => flight.flown),
+      column("Flown", 12, (flight) => flight.flown),
       ...["photos", "used", "rejected", "cracks"].map((name) => tally(label(name), name)),
       column("Notes", 36, (flight) => flight.notes.join(" ")),
     ],

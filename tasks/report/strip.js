@@ -54,12 +54,13 @@ function paintStrip(context, widthPx, heightPx, axisNumber, selected) {
   const bins = stripBins(axisNumber, stepM);
   const most = bins.reduce((largest, bin) => Math.max(largest, bin.total), 1);
   const pxPerCrack = (middle - top - BAND_PX - 2) / Math.max(most, 2);
+  const halfM = Math.min(stepM * pxPerM - 1.5, 22) / pxPerM / 2;
   for (const bin of bins) {
     let outPx = BAND_PX + 1;
     for (const hazard of HAZARDS.filter((name) => bin[name])) {
       const tallPx = Math.max(bin[hazard] * pxPerCrack, 1.5);
       const row = bin.below ? middle + outPx : middle - outPx - tallPx;
-      block(COLOURS[hazard], bin.step * stepM, (bin.step + 1) * stepM - 1.5 / pxPerM, row, tallPx, 1);
+      block(COLOURS[hazard], (bin.step + 0.5) * stepM - halfM, (bin.step + 0.5) * stepM + halfM, row, tallPx, 1);
       outPx += tallPx;
     }
   }
