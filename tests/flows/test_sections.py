@@ -11,9 +11,9 @@ def test_a_flight_in_sections_has_each_crack_once_and_all_its_ground(
     scheduler, tmp_path, monkeypatch
 ):
     cracks = (  # the border falls at chainage 114.7
-        PlacedCrack(((110.0, 7.5), (119.0, 7.9)), 9),
-        PlacedCrack(((110.0, 7.85), (119.0, 8.25)), 6),
-        PlacedCrack(((114.3, 9.3), (115.1, 9.6)), 9),
+        PlacedCrack(((110.0, 8.2), (119.0, 8.6)), 9),
+        PlacedCrack(((110.0, 8.55), (119.0, 8.95)), 6),
+        PlacedCrack(((114.3, 9.5), (115.1, 9.8)), 9),
         PlacedCrack(((103.0, 8.0), (104.0, 9.0)), 6),
     )
     flight = render(TINY, tmp_path / "flight", photos_per_strip=40, cracks=0, placed_cracks=cracks)
