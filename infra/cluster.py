@@ -40,7 +40,7 @@ class Cluster:
         self._live: WeakSet[Future] = WeakSet()
         self._checked: set[str] = set()
         self._crashes = 0
-        self._threads, self._count_at, self._access = 1, 0.0, StorageAccess([""])
+        self._slots, self._count_at, self._access = 1, 0.0, StorageAccess([""])
         self.startup_s = 0.0
 
     def map_batches(
@@ -62,9 +62,9 @@ class Cluster:
         try:
             while start < len(items) or running:
                 # Little is in flight, because a worker's death counts against all that it holds.
-                while start < len(items) and len(running) < 2 * self._threads:
+                while start < len(items) and len(running) < self._slots:
                     # Smaller toward the end, so that no worker is left finishing alone.
-                    size = min(_MAX_BATCH, max(1, (len(items) - start) // (4 * self._threads)))
+                    size = min(_MAX_BATCH, max(1, (len(items) - start) // (2 * self._slots)))
                     batch, start = list(items[start : start + size]), start + size
                     running[self._submit(work, batch, finished)] = batch
                 future = self._next(finished)
@@ -179,7 +179,8 @@ class Cluster:
             if isinstance(theirs, str):  # else it left just now
                 _check_version(theirs, _VERSION, f"The Dask worker at {address}")
                 self._checked.add(address)
-        self._threads, self._count_at = sum(threads.values()), time.monotonic() + 2
+        self._slots = sum(max(2, count + count // 4) for count in threads.values())
+        self._count_at = time.monotonic() + 2
         self._access = StorageAccess([str(self._address), *threads])
 
 

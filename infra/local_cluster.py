@@ -21,6 +21,8 @@ _CONFIG = {
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
     # We try a failed batch again ourselves, photo by photo.
     "distributed.scheduler.allowed-failures": 0,
+    # Or a worker that is slow to restart on a busy machine is given up for good.
+    "distributed.deploy.lost-worker-timeout": "1h",
 }
 
 
@@ -32,7 +34,8 @@ def start_local_cluster(resources: ExitStack, workers: int | None) -> str:
     cluster = LocalCluster(
         n_workers=workers,
         # A GPU needs many threads decoding for it; on a CPU, processes share no lock.
-        threads_per_worker=max(1, min(16, CPU_COUNT // workers)) if gpus else 1,
+        # One more thread fetches photos meanwhile.
+        threads_per_worker=1 + (max(1, min(16, CPU_COUNT // workers)) if gpus else 1),
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},

@@ -5,6 +5,7 @@ import os
 import tempfile
 import time
 import uuid
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -93,17 +94,10 @@ def prefect_server():
 
 @pytest.fixture(scope="session")
 def scheduler(prefect_server, s3_endpoint):
-    from distributed import LocalCluster
+    from canalscan.infra.local_cluster import start_local_cluster
 
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.CRITICAL,
-    ) as cluster:
-        yield cluster.scheduler_address
+    with ExitStack() as resources:
+        yield start_local_cluster(resources, 2)
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,13 @@
 """What a Dask worker does with a batch of photos."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain, islice
 
 import cv2
-from distributed import get_worker
+from distributed import Worker, get_worker
 
 from ...infra import storage
 from ...schemas.errors import InputError, PhotoError, ServiceError
@@ -36,11 +39,13 @@ class LookAtPhotos:
     def __call__(self, requests: list[Request]) -> list[Look]:
         detector = self.model.detector()
         with ThreadPoolExecutor(2) as pool:  # reads ahead
-            photos = zip(requests, pool.map(_read, requests), strict=True)
-            return [
-                data if isinstance(data, Look) else look_at(request, data, detector)
-                for request, data in photos
-            ]
+            photos = pool.map(_read, requests)
+            first = list(islice(photos, 1))
+            with _turns():
+                return [
+                    data if isinstance(data, Look) else look_at(request, data, detector)
+                    for request, data in zip(requests, chain(first, photos), strict=True)
+                ]
 
 
 def _read(request: Request) -> bytes | Look:
@@ -52,10 +57,21 @@ def _read(request: Request) -> bytes | Look:
         raise ServiceError(f"A worker cannot reach the flight: {error}") from error
 
 
+def _worker() -> Worker | None:
+    try:
+        return get_worker()
+    except ValueError:
+        return None
+
+
+@cache
+def _turns() -> threading.Semaphore:
+    """One of a worker's threads is always left to fetch, so that storage's latency is hidden."""
+    worker = _worker()
+    return threading.Semaphore(max(1, worker.state.nthreads - 1) if worker else 1)
+
+
 def _worker_number() -> int:
     """A local cluster numbers its workers, which gives each its own GPU."""
-    try:
-        name = get_worker().name
-    except ValueError:
-        return 0
-    return name if isinstance(name, int) else 0
+    worker = _worker()
+    return worker.name if worker and isinstance(worker.name, int) else 0

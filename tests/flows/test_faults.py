@@ -130,7 +130,7 @@ def fragile(monkeypatch, tmp_path, scheduler):
     cloudpickle.register_pickle_by_value(sys.modules[__name__])
     yield make
     with Client(scheduler, set_as_default=False) as client:
-        client.wait_for_workers(2)
+        client.wait_for_workers(2, timeout=120)
 
 
 def test_a_killed_worker_changes_nothing(fragile, tiny, clean, scheduler, tmp_path):
