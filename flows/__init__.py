@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .detect_pictures import detect
     from .evaluate_model import evaluate
     from .export_cracks import export
+    from .fit_danger_weights import fit_danger
     from .locate_marks import locate
     from .plan_mission import plan
     from .run_campaign import campaign
@@ -25,6 +26,7 @@ __all__ = [
     "detect",
     "evaluate",
     "export",
+    "fit_danger",
     "locate",
     "plan",
     "report",
@@ -41,6 +43,7 @@ _MODULES = {
     "detect": "detect_pictures",
     "evaluate": "evaluate_model",
     "export": "export_cracks",
+    "fit_danger": "fit_danger_weights",
     "locate": "locate_marks",
     "plan": "plan_mission",
     "report": "write_report",

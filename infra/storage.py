@@ -22,6 +22,8 @@ from .outage import Result, patiently
 
 _LOCAL = LocalFileSystem()
 _HEADER_BYTES = 64 * 1024
+# botocore allows 10 requests at once, which would throttle the reading of headers.
+_S3_OPTIONS: dict[str, Any] = {"config_kwargs": {"max_pool_connections": 64}}
 
 
 class Missing(InputError):
@@ -54,7 +56,8 @@ def _call(url: str, action: Callable[[AbstractFileSystem, str], Result]) -> Resu
         if is_local(url):
             return action(_LOCAL, absolute(url))
         # s3fs keeps listings for ever by default, which would hide new flights and results.
-        fs, path = url_to_fs(url, use_listings_cache=False)
+        options = _S3_OPTIONS if url.startswith("s3://") else {}
+        fs, path = url_to_fs(url, use_listings_cache=False, **options)
         return patiently(lambda: action(fs, path))
     except CanalscanError:
         raise

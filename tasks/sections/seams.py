@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from ...schemas.arrays import Array
 from ..fuse.cracks import Crack
 from ..fuse.merge import merge_pieces
+from ..fuse.stretches import same_stretch
 from ..geometry.lines import vertex_lengths
 from .findings import Found
 
@@ -54,7 +55,12 @@ def join_across_sections(by_section: list[list[Found]]) -> list[Found]:
             a, b = owners[others[near]], owners[own[np.asarray(nearest)[near]]]
             touch = np.asarray(apart_m)[near] < slack_m[a] + slack_m[b]
             pairs.append(np.column_stack([a, b])[touch])
-    links = np.concatenate(pairs).T
+    links = np.unique(np.concatenate(pairs), axis=0)
+    # Joints touch where they cross, and an open stretch must not be averaged into a tight one.
+    pieces = [one.crack.pieces for one in found]
+    links = links[
+        np.array([not kinds[a] or same_stretch(pieces[a], pieces[b]) for a, b in links], bool)
+    ].T
     graph = coo_array((np.ones(links.shape[1]), tuple(links)), (len(found),) * 2)
     groups: dict[int, list[int]] = {}
     for number, label in enumerate(connected_components(graph, directed=False)[1].tolist()):
