@@ -66,7 +66,7 @@ class _Context(nn.Module):
             pools.append(functional.max_pool2d(pools[-1], 5, 1, 2))
         kept, x = self.pooled(torch.cat(pools, 1)).chunk(2, 1)
         query, key, value = self.split(x).reshape(len(x), 2, 128, -1).split([32, 32, 64], 2)
-        attended = value @ (query.mT @ key / 32**0.5).softmax(-1).mT
+        attended = value @ (query.transpose(2, 3) @ key / 32**0.5).softmax(3).transpose(2, 3)
         x = x + self.merge(attended.reshape(x.shape) + self.place(value.reshape(x.shape)))
         return self.leave(torch.cat([kept, self.feed(x)], 1))
 

@@ -28,8 +28,8 @@ MODELS = {
     "yolov5x": ({"classes": CLASSES}, 60, 1e-3),
     "faster-rcnn": ({"classes": CLASSES}, 40, 3e-4),
 }
-ON_RESNET = ("fcn", "deeplab on resnet", "faster-rcnn")
-LARGE = (*ON_RESNET, "yolov5m", "yolov5l", "yolov5x")  # these three are yolov5s's code, wider
+BACKBONED = ("fcn", "deeplab", "deeplab without attention", "deeplab on resnet", "faster-rcnn")
+LARGE = (*BACKBONED, "yolov5m", "yolov5l", "yolov5x")  # these three are yolov5s's code, wider
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -70,7 +70,7 @@ def trained(name, pictures, steps):
     return torch_detector(*load_network(network_bytes(network, spec), "")[:2], CPU), losses
 
 
-@pytest.mark.parametrize("name", ON_RESNET)
+@pytest.mark.parametrize("name", BACKBONED)
 def test_a_large_model_starts_to_learn(name, pictures):
     detector, losses = trained(name, pictures[:2], 5)
     assert losses[-1] < 0.9 * losses[0]
