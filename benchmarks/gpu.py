@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -23,14 +24,15 @@ from kept_flights import SPARSE, kept_flight, photo_paths
 
 from canalscan.schemas.looks import Request, Window
 from canalscan.tasks.detect.cascade import shipped_detector
+from canalscan.tasks.detect.cells import CellDetector
+from canalscan.tasks.detect.cpu import CpuGraph
 from canalscan.tasks.detect.cuda import tiled_detector
 from canalscan.tasks.detect.decode import decode_rgb
-from canalscan.tasks.detect.detector import Detector
 from canalscan.tasks.detect.look import look_at
 from canalscan.tasks.detect.whole import detect_picture
 from canalscan.tasks.evaluate.scores import Counts, centreline_counts
 from canalscan.tasks.models.checkpoint import load_network
-from canalscan.tasks.models.weights_file import SHIPPED
+from canalscan.tasks.models.weights_file import SHIPPED, graph_paths
 
 _WINDOW = Window(1100, 600, 4900, 3400)  # 10.6 MP, the mean over the photos that a run reads
 _PEER_BATCH = 8
@@ -38,7 +40,7 @@ _PEER_TURN = threading.Lock()
 
 
 @cache
-def _detector(device: str) -> Detector:
+def _detector(device: str) -> CellDetector:
     network = load_network(SHIPPED.read_bytes(), "")[0]
     return tiled_detector(network, torch.device(device), 8 if device == "cuda" else 1)
 
@@ -93,12 +95,19 @@ def photos_per_second(
     return processes * len(paths) / (max(ends) - min(starts))
 
 
-def agreement(device: str, paths: list[Path]) -> Counts:
-    counts, on_cpu = Counts(), shipped_detector()
+def agreement(device: str, paths: list[Path]) -> dict[str, Counts]:
+    """The first shows the device's arithmetic; the second also what the scout passes over."""
+    plain = CpuGraph(graph_paths().floats.read_bytes())
+    references = {
+        "on the same tiles": replace(_detector(device), engine=plain.sparse_logits),
+        "with its scout": shipped_detector(),
+    }
+    counts = dict.fromkeys(references, Counts())
     for path in paths:
         rgb = decode_rgb(path.read_bytes())
-        ours, reference = (detect_picture(rgb, d).mask for d in (_detector(device), on_cpu))
-        counts += centreline_counts(ours, reference)
+        ours = detect_picture(rgb, _detector(device)).mask
+        for name, reference in references.items():
+            counts[name] += centreline_counts(ours, detect_picture(rgb, reference).mask)
     return counts
 
 
@@ -125,8 +134,8 @@ def main() -> None:
                 f"{processes} x {cores // processes} threads: {ours:.1f} photos read a second, or "
                 f"{ours / options.share_read:.1f} of a flight's; YOLOv5x {theirs:.1f}"
             )
-        counts = agreement(device, paths[::5])
-    print(f"Centrelines within 4 px of the CPU's {counts.true} px: {counts.score()}")
+        for name, counts in agreement(device, paths[::5]).items():
+            print(f"Against the CPU {name}, {counts.true} px of centreline: {counts.score()}")
 
 
 if __name__ == "__main__":

@@ -82,8 +82,8 @@ def _main_directions(level: Array, centres_px: Array) -> Array:
     count, side = len(centres_px), _TURN_SIDE + 2
     radius = np.hypot(*(np.indices((side, side)).reshape(2, -1) - side // 2))
     disc = np.flatnonzero(radius <= _TURN_SIDE / 2)
-    gradients = _gradients(level, centres_px, np.zeros(count), side)
-    strength, angle = cv2.cartToPolar(*(part.take(disc, axis=1) for part in gradients))
+    along, across = _gradients(level, centres_px, np.zeros(count), side)
+    strength, angle = cv2.cartToPolar(along.take(disc, axis=1), across.take(disc, axis=1))
     bins = np.minimum((angle * (_TURN_BINS / (2 * np.pi))).astype(np.intp), _TURN_BINS - 1)
     bins += _TURN_BINS * np.arange(count)[:, None]
     strength *= np.exp(-((radius[disc] / _TURN_SIDE * 2) ** 2)).astype(np.float32)

@@ -124,4 +124,5 @@ def cheapest_tiles(wanted: Array, photo: tuple[int, ...]) -> list[_Span]:
         return min(whole, (first[0] + second[0], first[1] + second[1]))
 
     corners = np.unique(np.argwhere(wanted) // _MOST_BLOCKS, axis=0) * _MOST_BLOCKS
-    return [span for at in corners.tolist() for span in cover(*at, _MOST_BLOCKS, _MOST_BLOCKS)[1]]
+    covers = (cover(top, left, _MOST_BLOCKS, _MOST_BLOCKS) for top, left in corners.tolist())
+    return [span for _, spans in covers for span in spans]

@@ -47,7 +47,7 @@ class CpuGraph:
         """The first output, valid until this thread's next call."""
         if not hasattr(self._local, "request"):
             self._local.request = self.compiled.create_infer_request()
-        request, values = self._local.request, np.require(values, self._dtype, "CW")
+        request, values = self._local.request, np.require(values, self._dtype, ["C", "W"])
         request.infer(openvino.Tensor(values, shared_memory=True), share_outputs=True)
         return request.get_output_tensor(0).data
 

@@ -1,8 +1,6 @@
 """Stored pixels from a photo's bytes. EXIF orientation is not applied: pose describes these."""
 
 import threading
-from collections.abc import Generator
-from contextlib import contextmanager
 from math import ceil, prod
 from typing import Any
 
@@ -15,6 +13,7 @@ from ...schemas.errors import PhotoError
 
 # OpenCV warns of each unknown TIFF tag.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+_JPEG_START = b"\xff\xd8"
 _THREAD = threading.local()
 
 
@@ -26,8 +25,9 @@ def is_photo(path: str) -> bool:
 
 def decode_rgb(data: bytes, borrow: bool = False) -> Array:
     """With `borrow`, the pixels last only until this thread borrows again."""
-    if shape := jpeg_shape(data):
-        return _decode_jpeg(data, "RGB", buffer=_borrowed(3 * prod(shape)) if borrow else None)
+    if data.startswith(_JPEG_START):
+        shape = jpeg_shape(data) if borrow else None
+        return _decode_jpeg(data, "RGB", buffer=shape and _borrowed(3 * prod(shape)))
     flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
     rgb = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if data else None
     if rgb is None:
@@ -42,24 +42,21 @@ def decode_reduced(jpeg: bytes, factor: int) -> Array:
 
 
 def jpeg_shape(data: bytes) -> tuple[int, int] | None:
-    """Rows and columns, or None for any other format."""
-    if not data.startswith(b"\xff\xd8"):
+    """Rows and columns, or None where the header does not give them."""
+    if not data.startswith(_JPEG_START):
         return None
-    with _faults_named():
-        return simplejpeg.decode_jpeg_header(data)[:2]
+    try:
+        rows, columns, _, _ = simplejpeg.decode_jpeg_header(data)
+    except (ValueError, KeyError):  # it has no name for 4:4:1 sampling, though it decodes it
+        return None
+    return int(rows), int(columns)
 
 
 def _decode_jpeg(data: bytes, colours: str, **options: Any) -> Array:
     # Strict, and always to the end: other decoders fill a cut or damaged JPEG with grey, which
     # looks sound, and most damage shows only when the data and the picture do not end together.
-    with _faults_named():
-        return simplejpeg.decode_jpeg(data, colours, fastupsample=True, strict=True, **options)
-
-
-@contextmanager
-def _faults_named() -> Generator[None]:
     try:
-        yield
+        return simplejpeg.decode_jpeg(data, colours, fastupsample=True, strict=True, **options)
     except ValueError as error:
         raise PhotoError(f"the JPEG is cut short or damaged ({error})") from error
 

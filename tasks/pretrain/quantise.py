@@ -26,7 +26,7 @@ def int8_onnx(network: PackedNet, pictures: Array, weight_limit: int = 127) -> b
     ranges, means = _measure(model, layers, pictures)
 
     def restored(name: str, step: Array, zero: Array) -> onnx.NodeProto:
-        constants.update({f"{name}/step": np.float32(step), f"{name}/zero": zero})
+        constants.update({f"{name}/step": step.astype(np.float32), f"{name}/zero": zero})
         inputs = [f"{name}/bytes", f"{name}/step", f"{name}/zero"]
         return helper.make_node("DequantizeLinear", inputs, [name], axis=0)
 

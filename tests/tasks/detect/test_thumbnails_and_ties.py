@@ -42,6 +42,13 @@ def test_a_damaged_jpeg_is_never_filled_in_from_the_photo_before(windows, spoil)
     assert "cut short or damaged" in look.fault and not look.windows
 
 
+def test_a_jpeg_with_rare_chroma_sampling_is_read():
+    jpeg = simplejpeg.encode_jpeg(to_rgb(GREY[:, :800]), 90, "RGB", "411")
+    sampling = jpeg.index(b"\xff\xc0") + 11
+    turned = jpeg[:sampling] + b"\x14" + jpeg[sampling + 1 :]  # 4:4:1, as a lossless turn leaves it
+    assert decode_rgb(turned, borrow=True).shape[:2] == decode_thumbnail(turned).grey.shape
+
+
 @pytest.mark.parametrize(("turn_deg", "scale"), [(180, 1), (37, 1), (90, 0.82), (-120, 0.6)])
 def test_ties_survive_any_turn_and_another_flying_height(turn_deg, scale):
     motion = cv2.getRotationMatrix2D((600, 400), turn_deg, scale) + [[0, 0, 40.3], [0, 0, -21.7]]
