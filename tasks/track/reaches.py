@@ -183,7 +183,7 @@ def _areas(division: _Division, survey_days: float) -> Iterator[tuple[tuple[int,
         row = _named(latest) | {
             "area_m2": area.area * unit_m2,
             "inspected_m2": min(inspected, area.area) * unit_m2,
-            "share_inspected": min(1.0, round(inspected / area.area, 6)),
+            "share_inspected": min(1.0, round(inspected / area.area, 4)),
         }
         yield key, row if division.on_wall else row | {"geometry": _outline(area)}
 

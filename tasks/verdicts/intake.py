@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from ...infra import storage
 from ...infra.store import Store
 from ...schemas.errors import InputError
-from ...schemas.layers import OBSERVATIONS
+from ...schemas.layers import CRACKS, OBSERVATIONS
 from ...schemas.verdicts import PICTURE_COLUMNS, Verdict, VerdictFile, VerdictSummary
 from ..track.earth import earth_centred_m, norms
 from ..track.groups import starts_of
@@ -129,8 +129,12 @@ def _attach_pictures(history: History, flight: int, rows: dict[str, list[dict[st
     pointer = history.seen.flights[flight].pointer
     columns = ["crack_id", *(name for name in PICTURE_COLUMNS if name != "others_px")]
     views = history.store.read_table(pointer, OBSERVATIONS, columns).to_pandas()
+    kinds = history.store.read_table(pointer, CRACKS, ["crack_id", "kind"]).to_pandas()
+    # An open joint is a fault, but a model that learnt it as a crack would mark every joint.
+    cracks = rows.keys() & set(kinds.loc[kinds["kind"] == "crack", "crack_id"])
     by_photo = views.groupby("path").indices
-    for view in views[views["crack_id"].isin(rows) & views["chip_jpeg"].notna()].to_dict("records"):
+    best = views[views["crack_id"].isin(cracks) & views["chip_jpeg"].notna()]
+    for view in best.to_dict("records"):
         beside = views.iloc[by_photo[view["path"]]]
         low, high = np.reshape(view["chip_box_px"], (2, 2))
         lines = (
