@@ -205,5 +205,4 @@ def _still_inspected(looks: list[tuple[Flown, Extent]], survey_days: float) -> B
 
 
 def _outline(shape: BaseGeometry) -> BaseGeometry | None:
-    parts = parts_of(shape, 2)
-    return shapely.orient_polygons(shapely.multipolygons(parts)) if parts else None
+    return None if shape.is_empty else shapely.orient_polygons(polygons_only(shape))
