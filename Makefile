@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint benchmark weights
+.PHONY: demo test test-slow lint benchmark weights
 
 demo: .venv/.installed
 	$(BIN)/canalscan demo --out demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -m 'not slow' --numprocesses 3 --dist loadfile
+
+test-slow: .venv/.installed-dev
+	$(BIN)/pytest -m slow --numprocesses 2 --dist worksteal
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .plan_mission import plan
     from .run_campaign import campaign
     from .run_flight import run
+    from .take_verdicts import verdicts
     from .track_cracks import track
     from .train_model import train
     from .validate_positions import validate
@@ -34,6 +35,7 @@ __all__ = [
     "track",
     "train",
     "validate",
+    "verdicts",
 ]
 
 _MODULES = {
@@ -51,6 +53,7 @@ _MODULES = {
     "track": "track_cracks",
     "train": "train_model",
     "validate": "validate_positions",
+    "verdicts": "take_verdicts",
 }
 
 

@@ -25,7 +25,7 @@ _ROUNDS = 3
 def locate(flight: str, marks: str, out: str, settings: Settings | None = None) -> LocateSummary:
     """Write each label's position, from its pixels alone, to the CSV file `out`."""
     settings = settings or Settings()
-    crs, marked = read_marks(storage.absolute(marks))
+    crs, marked = read_marks(storage.absolute(marks), settings.columns)
     survey = Survey(ingest(flight, settings), settings)
     views = find_views(survey, marked)
     with open_cluster(settings.workers, settings.scheduler) as cluster:

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from typing import Any, TypeVar
 from weakref import WeakSet
@@ -100,7 +100,10 @@ class Cluster:
 
     def _result(self, future: Future) -> Any:
         try:
-            return future.result()
+            while True:
+                with suppress(TimeoutError):  # its worker may have died with the result in hand
+                    return future.result(timeout=5)
+                self._count_workers()
         except CanalscanError:
             raise
         except KilledWorker as error:

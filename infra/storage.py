@@ -192,6 +192,17 @@ def write_together(files: Mapping[str, bytes]) -> None:
                 _call(url, lambda fs, path, data=data: fs.pipe_file(path, data))
 
 
+def put_file(source: str, url: str) -> None:
+    """A local file that may not fit in memory."""
+
+    def put(fs: AbstractFileSystem, path: str) -> None:
+        if is_local(url):
+            fs.makedirs(posixpath.dirname(path), exist_ok=True)
+        fs.put_file(source, path)
+
+    _call(url, put)
+
+
 def write_once(url: str, data: bytes) -> bytes:
     """Of several writers the first wins. Returns what the file holds."""
     try:

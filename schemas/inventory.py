@@ -6,7 +6,7 @@ import pyarrow as pa
 from pydantic import BaseModel, Field
 
 from .hazard import Hazard
-from .layers import CRACKS, _layer
+from .layers import CRACKS, make_layer
 from .section import Section
 
 _TEXT, _REAL, _COUNT, _TIME = pa.string(), pa.float64(), pa.int32(), pa.timestamp("us")
@@ -29,7 +29,7 @@ _MEASURED = [
     if field.name not in ("flight", "run_id", "geometry", "bbox")
 ]
 
-INVENTORY = _layer(
+INVENTORY = make_layer(
     "inventory",
     CRACKS.geometry_types,
     ("inventory_id", _TEXT, "", "Lasts across flights and reprocessing"),
@@ -47,7 +47,7 @@ INVENTORY = _layer(
     ("history", pa.list_(SIGHTING), "", "Every sighting, oldest first"),
 )
 
-REACHES = _layer(
+REACHES = make_layer(
     "reaches",
     ("MultiPolygon",),
     ("alignment", _TEXT, "", "The centreline or wall that it is measured along, or grid"),

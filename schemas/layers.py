@@ -17,7 +17,7 @@ class Layer:
     schema: pa.Schema
 
 
-def _layer(
+def make_layer(
     name: str, geometry_types: tuple[str, ...], *columns: tuple[str, pa.DataType, str, str]
 ) -> Layer:
     shared = (
@@ -32,7 +32,7 @@ def _layer(
     return Layer(name, geometry_types, pa.schema(fields, {"canalscan": str(SCHEMA_VERSION)}))
 
 
-CRACKS = _layer(
+CRACKS = make_layer(
     "cracks",
     ("MultiLineString Z",),
     ("crack_id", _TEXT, "", "Unique in the store"),
@@ -64,7 +64,7 @@ CRACKS = _layer(
     ("face_wkt", _TEXT, "m", "The line in a wall's elevation, as station and height"),
 )
 
-OBSERVATIONS = _layer(
+OBSERVATIONS = make_layer(
     "observations",
     ("MultiLineString Z",),
     ("crack_id", _TEXT, "", "The crack seen"),
@@ -81,7 +81,7 @@ OBSERVATIONS = _layer(
     ("chip_box_px", pa.list_(_COUNT), "px", "What the chip shows: left, top, right, bottom"),
 )
 
-FRAMES = _layer(
+FRAMES = make_layer(
     "frames",
     ("Polygon",),
     ("path", _TEXT, "", "Relative to the flight's folder"),
@@ -109,7 +109,7 @@ FRAMES = _layer(
     ("windows_px", pa.list_(pa.list_(_COUNT)), "px", "Inspected: left, top, right, bottom"),
 )
 
-COVERAGE = _layer(
+COVERAGE = make_layer(
     "coverage",
     ("Polygon", "Polygon Z"),
     ("status", _TEXT, "", "inspected, gap or too_coarse"),

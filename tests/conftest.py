@@ -30,6 +30,7 @@ os.environ.update(
     HF_HUB_OFFLINE="1",
     PROJ_NETWORK="OFF",
     OPENBLAS_NUM_THREADS="1",
+    OMP_NUM_THREADS="1",
 )
 if _PREFECT_URL := os.environ.get("CANALSCAN_TEST_PREFECT"):
     os.environ["PREFECT_API_URL"] = _PREFECT_URL

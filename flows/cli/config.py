@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from ...infra import storage
 from ...schemas.errors import InputError
 from ...schemas.settings import FILE_SETTINGS, Column, Settings
+from ...schemas.wall import WallSettings
 from ...tasks.tables.sheets import read_text
 
 MAX_CONFIG_BYTES = 2**20
@@ -29,6 +30,9 @@ Model = TypeVar("Model", bound=BaseModel)
 def site_settings(config: str | None = None, **options: Any) -> Settings:
     given = {key: value for key, value in options.items() if value is not None}
     from_file = _read_config(config) if config else {}
+    if face := {key: given.pop(key) for key in WallSettings.model_fields if key in given}:
+        stored = from_file.get("face", {})
+        given["face"] = stored | face if isinstance(stored, dict) else stored
     if {"workers", "scheduler"} & set(given):
         from_file = {k: v for k, v in from_file.items() if k not in ("workers", "scheduler")}
     settings = checked(Settings, from_file | given)

@@ -54,6 +54,11 @@ _SITE_OPTIONS = (
     ),
     click.option("--area", type=INPUT, help="Polygon to inspect.  [default: the corridor flown]"),
     click.option("--wall", type=INPUT, help="Foot line of a wall or dam face."),
+    click.option("--wall-lean", "lean_deg", type=float, metavar="DEGREES", help="From upright."),
+    click.option(
+        "--wall-foot", "foot_height_m", type=float, metavar="METRES", help="Its altitude."
+    ),
+    click.option("--wall-top", "top_height_m", type=float, metavar="METRES", help="Its altitude."),
     click.option("--pos", type=INPUT, help="POS table; its poses win over the photos' tags."),
     click.option(
         "--pos-angles",

@@ -30,15 +30,15 @@ flight_option = click.option("--flight", help="Only this flight, as it saw thing
 
 
 def _summary(what: str, written: "Written") -> str:
-    from .summaries import _area, _counts
+    from .summaries import area_text, counts_text
 
-    cracks = _counts(written.cracks, ("critical", "high", "moderate", "low"))
+    cracks = counts_text(written.cracks, ("critical", "high", "moderate", "low"))
     lines = [f"{what} written to {written.url}", f"  Cracks       {cracks}"]
     if written.closed:
         lines.append(f"  Left out     {written.closed} rejected or repaired")
     if places := written.unseen_places:
         lines.append(
-            f"  NOT SEEN     {_area(written.unseen_m2)} in {places} place{'s' * (places > 1)}"
+            f"  NOT SEEN     {area_text(written.unseen_m2)} in {places} place{'s' * (places > 1)}"
         )
     return "\n".join(lines + [f"  Note         {note}" for note in written.notes])
 

@@ -8,12 +8,12 @@ from ...schemas.results import CalibrationReport, RunSummary
 _LISTED = 20
 
 
-def _counts(counts: dict[str, int], order: tuple[str, ...]) -> str:
+def counts_text(counts: dict[str, int], order: tuple[str, ...]) -> str:
     listed = ", ".join(f"{counts[name]} {name}" for name in order if counts.get(name))
     return f"{sum(counts.values())} ({listed})" if listed else "0"
 
 
-def _area(area_m2: float) -> str:
+def area_text(area_m2: float) -> str:
     return f"{area_m2:,.0f} m2" if area_m2 >= 10 else f"{area_m2:.2g} m2"
 
 
@@ -44,7 +44,7 @@ def rejected_lines(rejected: dict[str, str]) -> list[str]:
 def run_summary(summary: RunSummary, store: str) -> str:
     total_m2 = sum(summary.coverage_m2.values())
     ground = ", ".join(
-        f"{_area(summary.coverage_m2[status])} {words}"
+        f"{area_text(summary.coverage_m2[status])} {words}"
         for status, words in (
             ("inspected", "inspected"),
             ("too_coarse", "too coarse"),
@@ -55,9 +55,9 @@ def run_summary(summary: RunSummary, store: str) -> str:
     state = "already up to date" if summary.reused else "published"
     lines = [
         f"Flight {summary.flight}: {state} in {store} (run {summary.run_id})",
-        f"  Cracks       {_counts(summary.cracks, ('critical', 'high', 'moderate', 'low'))}",
-        f"  Area         {_area(total_m2)}: {ground}",
-        f"  Photos       {_counts(summary.photos, ('inspected', 'spare', 'rejected', 'skipped'))}",
+        f"  Cracks       {counts_text(summary.cracks, ('critical', 'high', 'moderate', 'low'))}",
+        f"  Area         {area_text(total_m2)}: {ground}",
+        f"  Photos       {counts_text(summary.photos, ('inspected', 'spare', 'rejected', 'skipped'))}",
         f"  Calibration  {calibration_line(summary.calibration)}",
     ]
     lines += rejected_lines(summary.rejected)
@@ -77,7 +77,7 @@ def campaign_summary(summary: CampaignSummary, everything: bool) -> str:
         if result := report.result:
             words.append(f"{sum(result.cracks.values())} cracks")
             words += [f"{len(result.rejected)} photos rejected"] * bool(result.rejected)
-            words += [f"{_area(result.unseen_m2)} NOT SEEN well"] * bool(result.unseen_m2)
+            words += [f"{area_text(result.unseen_m2)} NOT SEEN well"] * bool(result.unseen_m2)
         if everything or report.outcome not in ("up to date", "not selected"):
             rows.append((report.flight, report.outcome, "; ".join(filter(None, words))))
     return "\n".join([summary.headline(), *_columns(rows, "  ")])

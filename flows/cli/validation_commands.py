@@ -36,16 +36,21 @@ from .status import DONE, FAILED
 @click.option(
     "--min-precision", type=float, help="Fail if a smaller share of detections is matched."
 )
-def validate(detections: str, checkpoints: str, out: str, **options: Any) -> None:
+@click.option("--config", type=INPUT, help="A site's TOML file, for its [columns] and pose_crs.")
+def validate(
+    detections: str, checkpoints: str, out: str, config: str | None, **options: Any
+) -> None:
     """Compare crack positions with surveyed checkpoints.
 
     DETECTIONS is a store or a table of points. Exits 1 if a stated limit is not met.
     """
     from ...schemas.settings import ValidationSettings
-    from .config import checked
+    from .config import checked, site_settings
     from .summaries import validation_summary
 
-    settings = checked(ValidationSettings, {k: v for k, v in options.items() if v is not None})
+    given = site_settings(config).model_dump(include={"columns", "pose_crs"})
+    given |= {key: value for key, value in options.items() if value is not None}
+    settings = checked(ValidationSettings, given)
     from .. import validate_positions
 
     metrics = validate_positions.validate(detections, checkpoints, out, settings)

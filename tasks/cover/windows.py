@@ -9,7 +9,7 @@ from ...schemas.looks import Window
 from ..geometry.lines import runs
 
 _BLOCK_PX = 32
-_BAND_BLOCKS = 44  # one row of the network's tiles
+_BAND_BLOCKS = 48  # three rows of the scout's tiles
 _PAPER_SHARE = 0.3  # 1800 x 1200 of 6000 x 4000
 
 
@@ -23,8 +23,8 @@ def windows_around(lens: Lens, pixels: Array, pad_px: float) -> list[Window]:
         cv2.rectangle(needed, low, high, 1, cv2.FILLED)
     windows = []
     for rows in runs(needed.max(axis=1) > 0):
-        bands = -(-(rows.stop - rows.start) // _BAND_BLOCKS)
-        for band in np.array_split(np.arange(rows.start, rows.stop), bands):
+        for top in range(rows.start, rows.stop, _BAND_BLOCKS):
+            band = np.arange(top, min(top + _BAND_BLOCKS, rows.stop))
             for columns in runs(needed[band].max(axis=0) > 0):
                 used = band[needed[band, columns].any(axis=1)]
                 box = np.array([columns.start, used[0], columns.stop, used[-1] + 1]) * _BLOCK_PX

@@ -10,6 +10,7 @@ import simplejpeg
 
 from ...schemas.arrays import Array
 from ...schemas.errors import PhotoError
+from ..ingest.containers import tiff_orientation
 
 # OpenCV warns of each unknown TIFF tag.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
@@ -32,7 +33,16 @@ def decode_rgb(data: bytes, borrow: bool = False) -> Array:
     rgb = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if data else None
     if rgb is None:
         raise PhotoError("its pixels cannot be decoded")
-    return rgb
+    return _as_stored(rgb, data) if data[:2] in (b"II", b"MM") else rgb
+
+
+def _as_stored(rgb: Array, tiff: bytes) -> Array:
+    """OpenCV turns a TIFF by its orientation tag, whatever it is told."""
+    orientation = tiff_orientation(tiff)
+    rgb = rgb[
+        :: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1
+    ]
+    return np.ascontiguousarray(rgb.swapaxes(0, 1) if orientation > 4 else rgb)
 
 
 def decode_reduced(jpeg: bytes, factor: int) -> Array:

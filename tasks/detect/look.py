@@ -9,6 +9,7 @@ from .chips import cut_chips
 from .decode import decode_rgb
 from .detector import Detector
 from .quality import quality_fault
+from .step_back import mark_from_afar
 from .thumbnail import decode_thumbnail, make_thumbnail
 from .trace import trace_photo
 
@@ -28,5 +29,6 @@ def look_at(request: Request, data: bytes, detector: Detector) -> Look:
     probability = np.zeros(rgb.shape[:2], np.uint8)
     for window in request.windows:
         detector.mark(rgb, window, probability)
+    mark_from_afar(rgb, request.windows, request.gsd_mm, detector, probability)
     traces = trace_photo(rgb, probability, thumbnail, request)
     return Look(request.frame, request.windows, traces, features, chips=cut_chips(rgb, traces))

@@ -24,7 +24,7 @@ _TAGS = {
     _HEIGHT: "ImageLength",
     271: "Make",
     272: "Model",
-    277: "SamplesPerPixel",
+    274: "Orientation",
     339: "SampleFormat",
     _XMP: "XMP",
     34264: "GeoTransform",
@@ -160,6 +160,11 @@ def _png(read: _Read, size_bytes: int) -> Contents:
                 xmp = zlib.decompressobj().decompress(xmp, _MAX_XMP_BYTES) if rest[0] else xmp
         offset += 12 + length
     raise _too_large()
+
+
+def tiff_orientation(tiff: bytes) -> int:
+    orientation = _embedded_tags(tiff).get("Orientation")
+    return orientation if orientation in range(1, 9) else 1
 
 
 def _embedded_tags(block: bytes) -> dict[str, Any]:

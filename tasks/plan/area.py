@@ -45,7 +45,7 @@ def read_target(settings: PlanSettings) -> Target | None:
         shapes[-1] = shapes[-1].buffer(-_HAIRLINE_M / 2).buffer(_HAIRLINE_M / 2, join_style="mitre")
     if settings.centerline:
         near = shapely.union_all([shapely.Point(0, 0), *shapes[:1]])
-        ends_xy = read_centerline(settings.centerline, grid, near, crs)._ends_xy
+        ends_xy = read_centerline(settings.centerline, grid, near, crs).ends_xy
         line = shapely.LineString(np.r_[ends_xy[:1, 0], ends_xy[:, 1]])
         if settings.corridor_m:
             shapes.append(_corridor(line, *settings.corridor_m))

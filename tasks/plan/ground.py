@@ -17,7 +17,7 @@ from ...schemas.arrays import Array
 from ...schemas.errors import InputError
 from ..geometry.datum import datum_for, horizontal
 from ..geometry.grid import SiteGrid
-from ..site.dsm import _EARTH_HEIGHTS_M, _metres_per_unit, _opened
+from ..site.dsm import EARTH_HEIGHTS_M, metres_per_unit, open_dsm
 
 _CELL_M = 0.5
 _MAX_DSM_CELL_M = 35.0
@@ -31,7 +31,7 @@ class Ground:
         self, dataset: DatasetReader, to_dsm: Transformer, crs: CRS, reach_m: float
     ) -> None:
         self._dataset, self._to_dsm = dataset, to_dsm
-        self._unit_m = _metres_per_unit(crs, dataset.units[0])
+        self._unit_m = metres_per_unit(crs, dataset.units[0])
         steps = np.diff(self._pixels(np.array([(1.0, 0), (0, 0), (0, 1)])), axis=0) * [[-1], [1]]
         if not np.isfinite(steps).all():
             raise InputError("The DSM does not reach the area.")
@@ -95,7 +95,7 @@ class Ground:
             window = Window.from_slices(rows, columns)
             stored = dataset.read(1, window=window, masked=True, out_dtype="float32").filled(np.nan)
             stored = (stored * dataset.scales[0] + dataset.offsets[0]) * self._unit_m
-            known = (stored > _EARTH_HEIGHTS_M[0]) & (stored < _EARTH_HEIGHTS_M[1])
+            known = (stored > EARTH_HEIGHTS_M[0]) & (stored < EARTH_HEIGHTS_M[1])
             part = heights[rows[0] - top : rows[1] - top, columns[0] - left : columns[1] - left]
             part[known] = stored[known]
         surface = (
@@ -108,7 +108,7 @@ class Ground:
 def open_ground(
     url: str, grid: SiteGrid, pose_crs: CRS | None, reach_m: float
 ) -> Generator[Ground]:
-    with _opened(url) as dataset:
+    with open_dsm(url) as dataset:
         crs = CRS.from_wkt(dataset.crs.to_wkt())
         site_crs = grid.crs_on(datum_for(crs, pose_crs, f"The DSM {url}"))
         to_dsm = Transformer.from_crs(site_crs, horizontal(crs), always_xy=True)

@@ -23,7 +23,7 @@ _XMP = (
 
 
 def render_photo(spec: FlightSpec, canal: Canal, lining: Lining, shot: Shot, number: int) -> bytes:
-    rgb = _pixels(spec, canal, lining, shot, number)
+    rgb = render_pixels(spec, canal, lining, shot, number)
     if shot.strip in spec.turned_strips:
         rgb = cv2.rotate(rgb, cv2.ROTATE_180)
     jpeg = io.BytesIO()
@@ -32,7 +32,7 @@ def render_photo(spec: FlightSpec, canal: Canal, lining: Lining, shot: Shot, num
     return jpeg.getvalue()
 
 
-def _pixels(spec: FlightSpec, canal: Canal, lining: Lining, shot: Shot, number: int) -> Array:
+def render_pixels(spec: FlightSpec, canal: Canal, lining: Lining, shot: Shot, number: int) -> Array:
     # One extra node all round, since resizing holds the edge value beyond the outer nodes.
     nodes = [
         (np.arange(-1, side // _MESH_PX + 2) + 0.5) * _MESH_PX - 0.5

@@ -16,7 +16,7 @@ from ..geometry.lines import distance_along
 from .canal import Canal
 from .lining import Lining
 from .marks import scatter_confusers, scatter_cracks
-from .photo import _pixels
+from .photo import render_pixels
 from .shots import Shot, plan_shots
 from .spec import FlightSpec
 
@@ -49,7 +49,7 @@ def render_video(spec: FlightSpec, video: VideoSpec, path: Path) -> list[Shot]:
     shots = _between(plan_shots(spec, canal), video.speed_ms / video.fps)
 
     def frame(number: int) -> Array:
-        rgb = _pixels(spec, canal, lining, shots[number], number)
+        rgb = render_pixels(spec, canal, lining, shots[number], number)
         return cv2.blur(rgb, (15, 15)) if number in video.blurred else rgb
 
     write_video(path, map(frame, range(len(shots))), video.fps, (spec.width_px, spec.height_px))

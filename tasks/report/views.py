@@ -117,7 +117,7 @@ def _footprints(store: Store, flown: Flown) -> Array:
 
 def _marks(axis: Axis, from_m: float, to_m: float) -> tuple[int, Array]:
     chainage_m = _MARK_M * np.arange(from_m // _MARK_M, to_m // _MARK_M + 2)
-    return int(chainage_m[0]), axis._grid.to_lonlat(axis._at(chainage_m))
+    return int(chainage_m[0]), axis.lonlat_at(chainage_m)
 
 
 def _steps(line_xy: Array) -> list[int]:

@@ -25,28 +25,28 @@ class Centerline:
         # Lengths are geodesic, since the site grid is true to scale only near the flight.
         lengths_m = np.array(GEOD.line_lengths(*lonlat.T.tolist()))
         real = lengths_m > 0
-        self._start_m, self._length_m = (np.cumsum(lengths_m) - lengths_m)[real], lengths_m[real]
+        self.start_m, self._length_m = (np.cumsum(lengths_m) - lengths_m)[real], lengths_m[real]
         points_xy = grid.to_xy(lonlat)
-        self._ends_xy = np.stack([points_xy[:-1], points_xy[1:]], axis=1)[real]
-        self._tree = shapely.STRtree(shapely.linestrings(self._ends_xy))  # pyright: ignore[reportArgumentType]
+        self.ends_xy = np.stack([points_xy[:-1], points_xy[1:]], axis=1)[real]
+        self._tree = shapely.STRtree(shapely.linestrings(self.ends_xy))  # pyright: ignore[reportArgumentType]
 
     def measure(self, point_xy: Array) -> tuple[float, float]:
         """Chainage and offset, right positive. Beyond an end, the end segment goes on straight."""
         segment = self._nearest(point_xy)
-        start, end = self._ends_xy[segment]
+        start, end = self.ends_xy[segment]
         step, to_point = end - start, point_xy[:2] - start
         low, high = (
             -np.inf if segment == 0 else 0,
-            np.inf if segment == len(self._ends_xy) - 1 else 1,
+            np.inf if segment == len(self.ends_xy) - 1 else 1,
         )
         share = np.clip(to_point @ step / (step @ step), low, high)
         side = step[1] * to_point[0] - step[0] * to_point[1]
         offset_m = np.copysign(np.linalg.norm(to_point - share * step), side)
-        return float(self._start_m[segment] + share * self._length_m[segment]), float(offset_m)
+        return float(self.start_m[segment] + share * self._length_m[segment]), float(offset_m)
 
     def tangent_xy(self, point_xy: Array) -> Array:
         """The unit direction of rising chainage at the nearest point."""
-        start, end = self._ends_xy[self._nearest(point_xy)]
+        start, end = self.ends_xy[self._nearest(point_xy)]
         return (end - start) / np.linalg.norm(end - start)
 
     def _nearest(self, point_xy: Array) -> int:

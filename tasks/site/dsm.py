@@ -23,11 +23,11 @@ from ..geometry.terrain import Terrain, empty_heights
 _MAX_CELLS = 16e6
 # Finer adds nothing to a ray's landing; coarser leaves tie points no room to correct it.
 _CELL_M = (0.1, 0.5)
-_EARTH_HEIGHTS_M = (-500, 9000)  # anything else is a hole whose marker was not declared
+EARTH_HEIGHTS_M = (-500, 9000)  # anything else is a hole whose marker was not declared
 
 
 @contextmanager
-def _opened(url: str) -> Generator[DatasetReader]:
+def open_dsm(url: str) -> Generator[DatasetReader]:
     fs, path = storage.filesystem(url)
     opener = None if storage.is_local(url) else fs
     try:
@@ -45,7 +45,7 @@ def read_dsm(
     url: str, grid: SiteGrid, bounds_xy: Array, pose_crs: CRS | None, max_cells: float = _MAX_CELLS
 ) -> Terrain:
     """Reads only the part inside `bounds_xy`."""
-    with _opened(url) as dataset:
+    with open_dsm(url) as dataset:
         crs = CRS.from_wkt(dataset.crs.to_wkt())
         site_crs = grid.crs_on(datum_for(crs, pose_crs, f"The DSM {url}"))
         to_dsm = Transformer.from_crs(site_crs, horizontal(crs), always_xy=True)
@@ -70,8 +70,8 @@ def read_dsm(
         source_m = (stored.filled(np.nan) * dataset.scales[0] + dataset.offsets[0]).astype(
             "float32"
         )
-        source_m *= _metres_per_unit(crs, dataset.units[0])
-        source_m[~((source_m > _EARTH_HEIGHTS_M[0]) & (source_m < _EARTH_HEIGHTS_M[1]))] = np.nan
+        source_m *= metres_per_unit(crs, dataset.units[0])
+        source_m[~((source_m > EARTH_HEIGHTS_M[0]) & (source_m < EARTH_HEIGHTS_M[1]))] = np.nan
         scale = Affine.scale(window.width / shape[1], window.height / shape[0])
         corner_xy = [float(heights[axis][0]) - cell_m / 2 for axis in "xy"]
         reproject(
@@ -93,13 +93,13 @@ def read_dsm(
 
 def dsm_extent(url: str) -> tuple[CRS, Array]:
     """Its horizontal system, and points in that system that are spread over it."""
-    with _opened(url) as dataset:
+    with open_dsm(url) as dataset:
         columns, rows = np.mgrid[0:1:10j, 0:1:10j].reshape(2, -1)
         points = dataset.transform @ (columns * dataset.width, rows * dataset.height)
         return horizontal(CRS.from_wkt(dataset.crs.to_wkt())), np.column_stack(points)
 
 
-def _metres_per_unit(crs: CRS, band_unit: str | None) -> float:
+def metres_per_unit(crs: CRS, band_unit: str | None) -> float:
     """The vertical axis' unit, else the band's, else that of the grid."""
     for axis in crs.axis_info:
         if axis.direction == "up":

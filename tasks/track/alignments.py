@@ -99,8 +99,8 @@ def _read_axis(url: str, flown: Flown, probes: Array) -> Axis | None:
         line = read_centerline(url, grid, shapely.MultiPoint(grid.to_xy(probes)), crs)
     except CanalscanError:
         return None
-    points_xy = np.r_[line._ends_xy[:, 0], line._ends_xy[-1:, 1]]
-    return Axis(url, grid, points_xy, np.r_[line._start_m, line.measure(points_xy[-1])[0]])
+    points_xy = np.r_[line.ends_xy[:, 0], line.ends_xy[-1:, 1]]
+    return Axis(url, grid, points_xy, np.r_[line.start_m, line.measure(points_xy[-1])[0]])
 
 
 def _few(rows: Array) -> Array:

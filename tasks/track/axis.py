@@ -74,6 +74,9 @@ class Axis:
         lines = [self._at(np.r_[marks_m[0] - _STEP_M, bends_m, marks_m[-1] + _STEP_M]), *crossings]
         return self._grid.shape_to_lonlat(shapely.MultiLineString(lines))
 
+    def lonlat_at(self, chainage_m: Array) -> Array:
+        return self._grid.to_lonlat(self._at(chainage_m))
+
     def _at(self, chainage_m: Array) -> Array:
         return np.column_stack(
             [np.interp(chainage_m, self._chainage_m, axis) for axis in self._points_xy.T]

@@ -17,12 +17,12 @@ from ...schemas.settings import ValidationSettings
 from ..geometry.datum import stated_crs
 from ..geometry.grid import SiteGrid
 from ..site.vectors import read_vectors
-from ..tables.columns import recognise
+from ..tables.columns import Names, by_heading, recognise
 from ..tables.positions import Reading, is_near, read_positions, settle
 from ..tables.reader import read_table
 from ..track.current import read_inventory, sources_with
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xls")
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class _Source:
 
 def read_comparison(detections: str, checkpoints: str, settings: ValidationSettings) -> Comparison:
     crs, pose_crs = (stated_crs(text) for text in (settings.crs, settings.pose_crs))
-    truth, notices, inspected = _read_file(checkpoints, crs, pose_crs), [], None
+    truth, notices, inspected = _read_file(checkpoints, crs, pose_crs, settings.columns), [], None
     if not truth.ids:
         raise InputError(f"{checkpoints} holds no checkpoints.")
 
@@ -64,7 +64,7 @@ def read_comparison(detections: str, checkpoints: str, settings: ValidationSetti
         )
 
     if storage.is_file(detections):
-        listed = _read_file(detections, crs, pose_crs)
+        listed = _read_file(detections, crs, pose_crs, by_heading(settings.columns))
         sure = [reading.lonlat for reading in truth.readings if reading.as_headed]
         found = settled(listed, np.concatenate(sure or [r.lonlat for r in truth.readings]))
         site_lonlat = found.lonlat
@@ -90,14 +90,14 @@ def _read_store(store: Store, flight: str | None) -> tuple[Points, Array, Array]
     return Points(*(np.asarray(cracks[column]) for column in columns)), seen, site_lonlat
 
 
-def _read_file(url: str, crs: CRS | None, pose_crs: CRS | None) -> _Source:
+def _read_file(url: str, crs: CRS | None, pose_crs: CRS | None, names: Names) -> _Source:
     if not url.lower().endswith(_TABLE_SUFFIXES):
         features = read_vectors(url, pose_crs, crs)
         named = sorted((r[1], c) for c in features if (r := recognise(str(c))) and r[0] == "id")
         ids = features[named[0][1]].astype(str) if named else range(1, len(features) + 1)
         lonlat = np.array([_centre(shape) for shape in features["geometry"]]).reshape(-1, 2)
         return _Source(url, [str(name) for name in ids], [Reading(lonlat, "its geometry", True)])
-    table = read_table(url)
+    table = read_table(url, names)
     readings = read_positions(table, crs, pose_crs, "--crs")
     for line, position in zip(table.lines, readings[0].lonlat, strict=True):
         if not np.isfinite(position).all():

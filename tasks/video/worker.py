@@ -7,11 +7,9 @@ from pathlib import Path, PurePosixPath
 
 import cv2
 import numpy as np
-from fsspec.core import url_to_fs
 
 from ...infra import storage
-from ...infra.outage import patiently
-from ...schemas.errors import PhotoError, ServiceError
+from ...schemas.errors import PhotoError
 from ...schemas.hazard import PAPER_MM_PER_PX
 from ...schemas.settings import Settings
 from ..detect.pictures import Picture
@@ -112,16 +110,7 @@ class DetectVideos:
                     jpeg = cv2.imencode(".jpg", bgr)[1].tobytes()
                     storage.write_bytes(storage.join(self.out, FOLDER, name), jpeg)
             writer.release()
-            _upload(path, storage.join(self.out, FOLDER, video.stem + _ANNOTATED))
-
-
-def _upload(path: str, url: str) -> None:
-    """In parts, since it may not fit in memory."""
-    try:
-        fs, target = url_to_fs(url, **({"auto_mkdir": True} if storage.is_local(url) else {}))
-        patiently(lambda: fs.put_file(path, target))
-    except Exception as error:  # botocore's failures share no base class with OSError
-        raise ServiceError(f"Storage failed at {url}: {error}") from error
+            storage.put_file(path, storage.join(self.out, FOLDER, video.stem + _ANNOTATED))
 
 
 def _problems(capture: Capture, followed: Followed) -> list[str]:

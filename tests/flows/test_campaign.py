@@ -7,6 +7,8 @@ import pytest
 from click.testing import CliRunner
 from flights import TINY, render
 from prefect import get_client
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.sorting import FlowRunSort
 
 from canalscan import flows
 from canalscan.flows.cli.main import cli
@@ -73,10 +75,10 @@ def test_a_bad_flight_fails_the_run_and_stops_no_other(first):
     assert sorted(states(str(store)).values()) == ["current", "current", "failed"]
     assert "not a readable" in call("status", str(store), "bad")
     with get_client(sync_client=True) as client:
-        runs = [r for r in client.read_flow_runs() if r.parameters.get("out") == str(store)]
-        posted = client.read_artifacts()
-    assert [run.state.is_failed() for run in runs] == [True]
-    (text,) = (artifact.data for artifact in posted if artifact.flow_run_id == runs[0].id)
+        runs = client.read_flow_runs(sort=FlowRunSort.START_TIME_DESC)
+        run = next(run for run in runs if run.parameters.get("out") == str(store))
+        text = client.read_artifacts(flow_run_filter=FlowRunFilter(id={"any_": [run.id]}))[0].data
+    assert run.state.is_failed()
     assert "1 failed" in text and "<b>" not in text and "late &#124; " in text
 
 

@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 import geopandas as gpd
@@ -17,6 +16,7 @@ import pandas as pd
 import pytest
 from distributed import Client
 from flights import run
+from fragile import Fragile
 
 from canalscan.infra.cluster import Cluster
 from canalscan.infra.store import Store
@@ -101,33 +101,13 @@ def test_a_run_killed_at_any_step_of_publishing_is_mended(killed_run, tiny, clea
     assert changes >= 11 and mixed == 3
 
 
-@dataclass(frozen=True)
-class Fragile:
-    """Work that kills its worker: on one photo every time, or else once."""
-
-    work: object
-    poison: str | None
-    mark: str
-
-    def __call__(self, requests):
-        if self.poison and any(request.url.endswith(self.poison) for request in requests):
-            os.kill(os.getpid(), signal.SIGKILL)
-        if not self.poison and any(r.windows for r in requests) and not os.path.exists(self.mark):
-            Path(self.mark).touch()
-            os.kill(os.getpid(), signal.SIGKILL)
-        return self.work(requests)
-
-
 @pytest.fixture
 def fragile(monkeypatch, tmp_path, scheduler):
-    import cloudpickle
-
     def make(poison):
         work = eyes.LookAtPhotos
         mark = str(tmp_path / "killed")
         monkeypatch.setattr(eyes, "LookAtPhotos", lambda model: Fragile(work(model), poison, mark))
 
-    cloudpickle.register_pickle_by_value(sys.modules[__name__])
     yield make
     with Client(scheduler, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=120)

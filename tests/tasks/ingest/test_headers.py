@@ -76,7 +76,7 @@ def test_level_gimbals_are_kept_and_all_zeros_is_missing_unless_at_a_wall(tmp_pa
     assert poses_of(tmp_path, "pitch_deg", wall="foot.geojson") == [0, 0]
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png"])
+@pytest.mark.parametrize("suffix", ["jpg", "tif"])
 @pytest.mark.parametrize("orientation", [3, 6])
 def test_exif_orientation_changes_neither_pixels_nor_pose(orientation, suffix, tmp_path):
     tagged_photo(tmp_path / f"a.{suffix}")
