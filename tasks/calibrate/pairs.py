@@ -1,10 +1,11 @@
 """Which photos to match with which."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
 from ...schemas.arrays import Array
 from ...schemas.looks import Features
@@ -19,6 +20,8 @@ _MIN_OVERLAP = 0.02
 _MIN_BASELINE = 0.04  # flying heights; a hover gives no depth
 _UNGUIDED_MIN_TIES = 20
 _MISGUIDED = 0.12  # flying heights on the ground
+
+_Pair = tuple[int, int]
 
 
 def match_unguided(survey: Survey, a: int, b: int) -> Ties | None:
@@ -45,23 +48,34 @@ def match_new_photos(survey: Survey) -> None:
         camera, sample = survey.cameras[b], ground(a)[::5]
         return (inset_px(camera.lens, camera.to_pixels(sample)) > 0).sum() / max(1, len(sample))
 
+    def guided(pair: _Pair) -> Ties | None:
+        return _match_guided(survey, pair, (ground(pair[0]), ground(pair[1])), heights_m[pair[0]])
+
+    def unguided(pair: _Pair) -> Ties | None:
+        return match_unguided(survey, *pair) or survey.ties[pair]
+
+    partners, shares = {}, {}
     for a in sorted(set(read) - survey.matched):
-        nearest = [
-            read[i] for i in np.ravel(tree.query(centres[a, :2], min(_NEAREST, len(read)))[1])
-        ]
-        overlaps = sorted(((overlap(a, b), b) for b in nearest if b != a), reverse=True)
-        tied = False
-        for share, b in overlaps[:_PARTNERS]:
-            pair = (min(a, b), max(a, b))
-            if share >= _MIN_OVERLAP and pair not in survey.ties:
-                ties = _match_guided(survey, pair, (ground(pair[0]), ground(pair[1])), heights_m[a])
-                # Few ties in a wide overlap: one of the two may not be where it was expected.
-                count = len(ties.a_px) if ties else 0
-                if (share > 0.2 and count < _UNGUIDED_MIN_TIES) or not (count or tied):
-                    ties = match_unguided(survey, *pair) or ties
-                survey.ties[pair] = ties
-            tied |= survey.ties.get(pair) is not None
-        survey.matched.add(a)
+        found = np.ravel(tree.query(centres[a, :2], min(_NEAREST, len(read)))[1])
+        overlaps = sorted(
+            ((overlap(a, read[i]), read[i]) for i in found if read[i] != a), reverse=True
+        )
+        best = {(min(a, b), max(a, b)): s for s, b in overlaps[:_PARTNERS] if s >= _MIN_OVERLAP}
+        partners[a] = list(best)
+        shares |= {pair: share for pair, share in best.items() if pair not in survey.ties}
+    survey.matched |= set(partners)
+
+    # The workers are idle meanwhile, and matching is mostly products that release the lock.
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        survey.ties |= zip(shares, list(pool.map(guided, shares)), strict=True)
+        # Few ties in a wide overlap, or none at all: a photo may not be where it was expected.
+        counts = {pair: len(ties.a_px) if (ties := survey.ties[pair]) else 0 for pair in shares}
+        doubtful = {p for p in shares if shares[p] > 0.2 and counts[p] < _UNGUIDED_MIN_TIES}
+        for pairs in partners.values():
+            if not any(survey.ties[pair] for pair in pairs):
+                doubtful |= set(pairs) & set(shares)
+        again = sorted(doubtful)
+        survey.ties |= zip(again, list(pool.map(unguided, again)), strict=True)
 
 
 def forget_misguided(survey: Survey, guides: list[Camera]) -> bool:
@@ -99,6 +113,10 @@ def _match_guided(
         points.append(ground[shared, :2])
     if min(map(len, points)) < MIN_TIES:
         return None
-    allowed = cdist(points[0], points[1], "sqeuclidean") < gate_m**2
+    # |p - q|^2 < gate^2 as one product, about a middle that keeps single precision enough.
+    p, q = ((own - points[0][0]).astype(np.float32) for own in points)
+    left = np.column_stack([p, np.ones(len(p), np.float32)])
+    right = np.column_stack([2 * q, -np.sum(q * q, axis=1)])
+    allowed = left @ right.T > (np.sum(p * p, axis=1) - np.float32(gate_m**2))[:, None]
     found = match_pair((survey.cameras[a], survey.cameras[b]), subsets[0], subsets[1], allowed)
     return Ties(a, b, *found) if found else None

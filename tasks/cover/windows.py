@@ -1,6 +1,5 @@
 """Rectangles of pixels around the points that a photo has to show."""
 
-import cv2
 import numpy as np
 
 from ...schemas.arrays import Array
@@ -16,11 +15,13 @@ _PAPER_SHARE = 0.3  # 1800 x 1200 of 6000 x 4000
 def windows_around(lens: Lens, pixels: Array, pad_px: float) -> list[Window]:
     """Bands that follow the points, since a bank often crosses a photo at an angle."""
     size = np.array([lens.width_px, lens.height_px])
-    needed = np.zeros(-(-size[::-1] // _BLOCK_PX), np.uint8)
-    lows = (np.clip(pixels - pad_px, 0, size - 1) // _BLOCK_PX).astype(int).tolist()
-    highs = (np.clip(pixels + pad_px, 0, size - 1) // _BLOCK_PX).astype(int).tolist()
-    for low, high in zip(lows, highs, strict=True):
-        cv2.rectangle(needed, low, high, 1, cv2.FILLED)
+    left, top = (np.clip(pixels - pad_px, 0, size - 1) // _BLOCK_PX).astype(int).T
+    right, bottom = (np.clip(pixels + pad_px, 0, size - 1) // _BLOCK_PX).astype(int).T + 1
+    # Each point's square is marked at its corners, and running sums fill them all in.
+    corners = np.zeros(-(-size[::-1] // _BLOCK_PX) + 1, int)
+    for ys, xs, sign in ((top, left, 1), (top, right, -1), (bottom, left, -1), (bottom, right, 1)):
+        np.add.at(corners, (ys, xs), sign)
+    needed = corners.cumsum(axis=0).cumsum(axis=1)
     windows = []
     for rows in runs(needed.max(axis=1) > 0):
         for top in range(rows.start, rows.stop, _BAND_BLOCKS):

@@ -43,8 +43,9 @@ class Terrain:
         return cls(xr.Dataset(layers))
 
     def _sample(self, values: Array, points_xy: Array) -> Array:
-        cells = np.nan_to_num((points_xy[..., :2] - self._origin_xy) / self.cell_m)
-        where = (cells[..., 1], cells[..., 0])
+        where = np.empty((2, *points_xy.shape[:-1]))
+        for row, axis in enumerate((1, 0)):  # fmax also turns NaN into a place on the grid
+            where[row] = np.fmax((points_xy[..., axis] - self._origin_xy[axis]) / self.cell_m, 0)
         return ndimage.map_coordinates(values, where, np.float64, order=1, mode="nearest")  # pyright: ignore[reportReturnType]
 
     def height_m(self, points_xy: Array) -> Array:
@@ -79,17 +80,24 @@ class Terrain:
         blocks = slopes.coarsen(x=block, y=block, boundary="pad").reduce(np.nanmax)
         return blocks.copy(data=ndimage.maximum_filter(blocks.values, 5))
 
+    @cached_property
+    def _steepest_of_all(self) -> float:
+        rises_m = [np.abs(np.diff(self._height, axis=axis)).max() for axis in (0, 1)]
+        return float(np.hypot(*rises_m)) / self.cell_m
+
     def land(self, origins_xyz: Array, rays_xyz: Array) -> Array:
-        origins = np.broadcast_to(origins_xyz, rays_xyz.shape)
+        origins = np.ascontiguousarray(np.broadcast_to(origins_xyz, rays_xyz.shape))
 
         def clearance_m(index: Array, range_m: Array) -> Array:
-            points = origins[index] + rays_xyz[index] * range_m[:, None]
+            points = origins.take(index, axis=0) + rays_xyz.take(index, axis=0) * range_m[:, None]
             return points[:, 2] - self.height_m(points)
 
         # March until under the surface. Steps are a share of the clearance and at most a few
-        # cells sideways, so a bridge or a wall in the way is not stepped over.
+        # cells sideways, so a bridge or a wall in the way is not stepped over. They may be as
+        # long as the steepest slope of all would allow.
         fall, sideways = -rays_xyz[:, 2], np.hypot(rays_xyz[:, 0], rays_xyz[:, 1]) + 1e-9
         above = np.maximum(origins[:, 2] - self._top_m - 0.01, 0) / np.maximum(fall, 1e-9)
+        closing = np.maximum(fall + self._steepest_of_all * sideways, 1e-3)
         below = np.full(len(origins), np.nan)
         active = np.flatnonzero(above < _MAX_RANGE_M)
         gap_m = clearance_m(active, above[active])
@@ -98,7 +106,8 @@ class Terrain:
             if not len(active):
                 break
             stride_m = max(self.cell_m, 0.5) * 1.04**step
-            ahead = above[active] + np.minimum(gap_m + 0.2 * stride_m, stride_m / sideways[active])
+            step_m = np.minimum(gap_m + 0.2 * stride_m, stride_m / sideways[active])
+            ahead = above[active] + np.maximum(step_m, gap_m / closing[active])
             gap_m = clearance_m(active, ahead)
             under = gap_m <= 0
             below[active[under]], above[active[~under]] = ahead[under], ahead[~under]
@@ -111,6 +120,8 @@ class Terrain:
         for _ in range(5):
             below[hit] = guess = near + (far - near) * near_gap / (near_gap - far_gap + 1e-12)
             gap_m = clearance_m(hit, guess)
+            if np.abs(gap_m).max(initial=0) < 1e-4:
+                break
             over = gap_m > 0
             near, near_gap = np.where(over, guess, near), np.where(over, gap_m, near_gap)
             far, far_gap = np.where(over, far, guess), np.where(over, far_gap, gap_m)
