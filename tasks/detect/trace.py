@@ -15,6 +15,7 @@ from ...schemas.looks import Request, Trace, Window
 from ..geometry.lines import resample, smooth
 from .blobs import find_blobs
 from .crossings import bridge_crossings
+from .follow import follow_on
 from .joints import find_joints, is_ruled, off_joints
 from .lookalikes import is_stain, vertices_on_joint
 from .profile import measure_across
@@ -30,7 +31,7 @@ def trace_photo(
 ) -> tuple[Trace, ...]:
     """Every line in the windows of one photo of a flight."""
     joints = find_joints(rgb, thumbnail, request.gsd_mm, request.windows)
-    return (*off_joints(trace_cracks(rgb, probability), joints), *joints)
+    return (*off_joints(follow_on(rgb, trace_cracks(rgb, probability)), joints), *joints)
 
 
 def trace_picture(rgb: Array, probability: Array, mm_per_px: float | None) -> list[list[Trace]]:
