@@ -29,7 +29,7 @@ from .unknowns import (
 )
 
 # A large flight is held by its many pairs, and needs fewer ties of each.
-_TIES_A_PAIR, _TIES_IN_ALL = (24, 80), 6000
+_TIES_A_PAIR, _TIES_IN_ALL = (24, 160), 6000
 _ITERATIONS = 14
 _DRAWS = 32
 _MAD = 1.4826

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import shapely
 
 from ...infra.stages import stage
 from ...schemas.batch import Batch
@@ -12,6 +13,8 @@ from .coverage import Coverage
 from .footprints import area_to_inspect
 from .plan import plan_cover, plan_second_look, plan_stereo
 from .windows import paper_crop
+
+_OVERLAP_M = 0.5
 
 
 @stage
@@ -33,6 +36,9 @@ def look_again(survey: Survey, coverage: Coverage, candidates: Batch[Crack]) -> 
     views = np.repeat(
         [3 if crack.disputed else 2 for crack in candidates], [len(s) for s in samples]
     )
+    if (cell := survey.section.cell) is not None:  # what lies beyond is the next section's
+        own = shapely.contains_xy(cell.buffer(_OVERLAP_M), *points_xyz[:, :2].T)
+        points_xyz, views = points_xyz[own], views[own]
     wanted = plan_cover(survey, coverage.unseen())
     wanted += plan_second_look(survey, points_xyz, views)
     wanted += supporting_photos(survey, sorted(survey.windows))

@@ -20,6 +20,7 @@ _STEP_PX, _MOST_STEPS, _LEAST_STEPS = 4.0, 70, 3
 _TURNS_RAD = np.radians(np.arange(-42, 43, 6))
 _AHEAD_PX = np.arange(2.0, 10.1, 2)
 _FADED, _FAINTEST, _DARKER = 0.55, 0.12, 1.5  # of the crack's own darkness; the middle one absolute
+_BEYOND_PX = np.arange(8.0, 48, 2)
 _MEETS_PX = 7.0
 
 
@@ -73,8 +74,14 @@ def _follow(rgb: Array, trace: Trace, tips_px: Array) -> tuple[Array | None, int
             if apart_px.min() < _MEETS_PX:
                 return np.array([*path, tips_px[apart_px.argmin()]]), int(apart_px.argmin())
         if darkness[best] < max(_FADED * own, _FAINTEST):
-            alike = len(darks) >= _LEAST_STEPS and np.median(darks) < _DARKER * own
-            return np.array(path) if alike else None, None
+            if len(darks) < _LEAST_STEPS or np.median(darks) > _DARKER * own:
+                break
+            # A joint also seems to fade where a shadow or another joint crosses, but comes back.
+            way = path[-1] - path[max(0, len(path) - 9)]
+            beyond_px = path[-1] + np.outer(_BEYOND_PX, way / np.hypot(*way))
+            beyond_px = beyond_px.clip(0, np.subtract(rgb.shape[1::-1], 1))
+            beyond = _darkness(rgb, beyond_px, np.arctan2(*way[::-1, None]), flank_px)
+            return None if np.quantile(beyond, 0.7) > _FADED * own else np.array(path), None
         darks.append(darkness[best])
         path.append(path[-1] + _STEP_PX * ways[best])
         heading += 0.6 * _TURNS_RAD[best]

@@ -9,7 +9,8 @@ from ...schemas.arrays import Array
 
 WIDEST_JOINT_MM = 200.0
 _REACH_MM, _SEARCH_MM, _FLANK_MM = 190.0, 40.0, 20.0
-_LEAST_WIDTH_PX, _LANE_PX = 3.0, 3.0
+_LEAST_WIDTH_PX = 3.4  # any thinner line is blurred to about 3 px, and cannot be measured
+_LANE_PX = 3.0
 _LEAST_DARKNESS = 0.5
 # The sun's disc blurs a shadow by 9 mm for each metre from what casts it. A gap's edge makes
 # this share of its rise within this distance.

@@ -17,8 +17,6 @@ from ..geometry.attitude import to_gimbal, wrap_deg
 from ..geometry.face import Face
 from ..survey import Survey
 
-_BORDER_M = 1.0
-
 
 @dataclass(frozen=True)
 class Found:
@@ -88,8 +86,10 @@ def _found(survey: Survey, crack: Crack, chips: dict[int, list[Chip]]) -> Found:
     choices = [(frame, chip) for frame in frames for chip in chips[frame]]
     frame, chip = max(choices, key=lambda choice: shown(*choice))
     lines = shapely.MultiLineString(crack.branches_xyz)
+    # The next section's windows reach less than a flying height past the border.
+    reach_m = np.linalg.norm(survey.cameras[frame].centre_xyz - crack.centre_xyz)
     at_border = section.face.is_wall or (
-        section.cell is not None and section.cell.boundary.dwithin(lines, _BORDER_M)
+        section.cell is not None and section.cell.boundary.dwithin(lines, reach_m)
     )
     pieces = [replace(piece, frame=int(section.frames[piece.frame])) for piece in crack.pieces]
     numbered = replace(crack, pieces=pieces)

@@ -77,7 +77,8 @@ def test_a_bad_flight_fails_the_run_and_stops_no_other(first):
     with get_client(sync_client=True) as client:
         runs = client.read_flow_runs(sort=FlowRunSort.START_TIME_DESC)
         run = next(run for run in runs if run.parameters.get("out") == str(store))
-        text = client.read_artifacts(flow_run_filter=FlowRunFilter(id={"any_": [run.id]}))[0].data
+        posted = client.read_artifacts(flow_run_filter=FlowRunFilter(id={"any_": [run.id]}))
+    (text,) = (artifact.data for artifact in posted if artifact.key == "canalscan-campaign")
     assert run.state.is_failed()
     assert "1 failed" in text and "<b>" not in text and "late &#124; " in text
 
