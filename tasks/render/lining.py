@@ -76,7 +76,7 @@ class Lining:
 
 
 def _tiled(tile: Array, rows: Array, columns: Array) -> Array:
-    return tile.take(columns, axis=1, mode="wrap").take(rows, axis=0, mode="wrap")
+    return tile.take(rows % tile.shape[0], axis=0).take(columns % tile.shape[1], axis=1)
 
 
 def _tinted(grey: Array, tint: tuple[float, float, float]) -> Array:

@@ -1,5 +1,6 @@
 """A DSM, in any projection and unit, as terrain on the site grid."""
 
+import threading
 from collections.abc import Generator
 from contextlib import contextmanager
 from warnings import catch_warnings
@@ -24,6 +25,7 @@ _MAX_CELLS = 16e6
 # Finer adds nothing to a ray's landing; coarser leaves tie points no room to correct it.
 _CELL_M = (0.1, 0.5)
 EARTH_HEIGHTS_M = (-500, 9000)  # anything else is a hole whose marker was not declared
+_ONE_AT_A_TIME = threading.RLock()  # warning filters, ours and rasterio's, are not thread-safe
 
 
 @contextmanager
@@ -31,7 +33,11 @@ def open_dsm(url: str) -> Generator[DatasetReader]:
     fs, path = storage.filesystem(url)
     opener = None if storage.is_local(url) else fs
     try:
-        with catch_warnings(action="ignore"), rasterio.open(path, opener=opener) as dataset:
+        with (
+            _ONE_AT_A_TIME,
+            catch_warnings(action="ignore"),
+            rasterio.open(path, opener=opener) as dataset,
+        ):
             if dataset.crs is None:
                 raise InputError(f"The DSM {url} has no coordinate system.")
             if dataset.count > 2:
