@@ -7,9 +7,11 @@ import time
 import uuid
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import settings
+from services import listens, wait_for
 
 # Before anything imports Prefect or botocore: loopback only, and never the user's own accounts.
 for name in [name for name in os.environ if name.startswith(("PREFECT_", "AWS_"))]:
@@ -81,7 +83,9 @@ def bucket(s3_endpoint):
 
 @pytest.fixture(scope="session")
 def prefect_server():
+    """The server named by CANALSCAN_TEST_PREFECT, or else a temporary one."""
     if _PREFECT_URL:
+        wait_for(lambda: listens(urlsplit(_PREFECT_URL).port))
         yield
         return
     from prefect.settings import PREFECT_API_URL
