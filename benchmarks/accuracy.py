@@ -10,11 +10,16 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from canalscan import flows
 from canalscan.schemas.settings import Settings
+from canalscan.tasks.geometry.grid import SiteGrid
 from canalscan.tasks.render.flight import RenderedFlight, render_flight
+from canalscan.tasks.render.marks import Stroke
 from canalscan.tasks.render.spec import FlightSpec
+from canalscan.tasks.render.wall import CANVAS_FOOT_M, render_wall
 
 BASE = FlightSpec(strips=3, photos_per_strip=6, cracks=36)
 RENDERED = {
@@ -32,6 +37,12 @@ RENDERED = {
         dsm_crs="EPSG:7856",
     ),
     "Coarse DSM (3 m), up to 0.8 m wrong": replace(BASE, seed=504, dsm_cell_m=3, dsm_error_m=0.8),
+}
+# The paper's camera from 5 m.
+WALL = FlightSpec(gsd_mm=0.783, strips=5, photos_per_strip=9, forward_overlap=0.7, cracks=16)
+WALLS = {
+    "Upright": (505, {}),
+    "Leaning 20°, curved to 30 m": (506, {"lean_deg": 20, "pitch_deg": -10, "radius_m": 30}),
 }
 _COLUMNS = (
     "Flight",
@@ -65,6 +76,39 @@ def score(name: str, flight: RenderedFlight, **changes: object) -> None:
     )
 
 
+def score_walls() -> None:
+    print(
+        "| Wall | Face from | Found | False | 3D RMSE | Worst | Open joints, mm |\n"
+        + "|---" * 7
+        + "|"
+    )
+    joints = [
+        Stroke(CANVAS_FOOT_M + np.array([[x_m, 0], [x_m, 9]]), np.full(2, mm / 1000), 0.75)
+        for x_m, mm in ((2, 60), (6, 35))
+    ]
+    for name, (seed, shape) in WALLS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            wall = render_wall(replace(WALL, seed=seed), folder, others=joints, **shape)
+            truth = pd.read_csv(wall.checkpoints)
+            for source, settings in (("Foot line", wall.settings), ("Tie points", Settings())):
+                flows.run(wall.photos, store := f"{folder}/{source}", "wall", settings)
+                found = gpd.read_parquet(f"{store}/cracks")
+                cracks, grid = found[found.kind == "crack"], SiteGrid(WALL.lon, WALL.lat)
+                ours, true = (
+                    np.column_stack([grid.to_xy(t[["lon", "lat"]].to_numpy()), t.height_m])
+                    for t in (cracks, truth)
+                )
+                errors_m = (apart_m := cdist(ours, true))[linear_sum_assignment(apart_m)]
+                errors_m = errors_m[errors_m < 1]
+                joints_mm = found[found.kind != "crack"].width_mm.round().tolist()
+                print(
+                    f"| {name} | {source} | {len(errors_m)} of {len(true)} | "
+                    f"{len(ours) - len(errors_m)} | {np.sqrt(np.mean(errors_m**2)):.3f} | "
+                    f"{errors_m.max():.3f} | {joints_mm} |",
+                    flush=True,
+                )
+
+
 def score_marks(folder: Path, focal_length_px: float | None) -> None:
     marks = folder / "truth/gcp_list.txt"
     settings = Settings(dsm=str(folder / "dsm.tif"), focal_length_px=focal_length_px)
@@ -94,6 +138,7 @@ def main() -> None:
             flight = render_flight(spec, folder)
             score(name, flight)
             score(name, flight, method="paper", height_above_ground_m=spec.height_m)
+    score_walls()
     score_marks(flights / "brighton", None)
     score_marks(flights / "guangzhou", 750)
 

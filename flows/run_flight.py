@@ -48,6 +48,7 @@ def publish_flight(
         return kept.summary.model_copy(update={"reused": True})
 
     shelf = Shelf(store.path("findings", flight_key(identity.flight), identity.findings_id))
+    startup_s = cluster.startup_s
     centerline, result = load_centerline(survey), Result(identity, survey)
     sections = shelf.get("sections", list[Section])
     sections = sections or divide(survey, Eyes(cluster, identity.model))
@@ -74,7 +75,7 @@ def publish_flight(
     if any(at_borders):
         add(join_across_sections(at_borders))
     result.notes += _notes(sections)
-    clock.seconds["start_workers"] = cluster.startup_s
+    clock.seconds["start_workers"] = cluster.startup_s - startup_s
     publish(store, identity, result, clock)
     return result.summary()
 

@@ -56,6 +56,7 @@ class Cluster:
         if not items:
             return
         self._connect(work)
+        self._count_workers()
         running: dict[Future, list[Item]] = {}
         finished: queue.Queue[Future] = queue.Queue()
         start = 0

@@ -114,10 +114,13 @@ class Store:
     @contextmanager
     def changing(self, flight: str) -> Generator[None]:
         """Leaves a mark if the change is cut short, for `repair` to find and `prune` to heed."""
-        mark = self.path("changing", uuid.uuid4().hex + ".json")
-        storage.write_bytes(mark, _json(_pointer(flight, "", ())))
+        folder, key = self.path("changing"), flight_key(flight)
+        marks = [file.path for file in self.files("changing") if file.path.startswith(f"{key}@")]
+        marks.append(f"{key}@{uuid.uuid4().hex}.json")
+        storage.write_bytes(storage.join(folder, marks[-1]), _json(_pointer(flight, "", ())))
         yield
-        storage.delete(mark)
+        for mark in marks:  # this change has also finished whatever earlier ones left
+            storage.delete(storage.join(folder, mark))
 
     def keep(self, manifest: Manifest, layers: Mapping[str, bytes]) -> None:
         """Add a result. It exists once its manifest does, and is not yet current."""

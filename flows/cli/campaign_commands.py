@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...schemas.errors import InputError
-from .options import INPUT, OUTPUT_FOLDER, Command, site_options
+from .options import INPUT, OUTPUT_FOLDER, Command, site_options, with_options
 from .status import DONE, INCOMPLETE
 
 if TYPE_CHECKING:
@@ -33,9 +33,7 @@ def _campaign_options(command: Command) -> Command:
         click.option("--limit", type=int, help="Most flights to process in one run."),
         site_options,
     )
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return with_options(options, command)
 
 
 def _settings(kind: Any, options: dict[str, Any]) -> tuple[Any, Any]:

@@ -83,15 +83,15 @@ _CLUSTER_OPTIONS = (
 )
 
 
-def _with(options: tuple[Callable[[Any], Any], ...], command: Command) -> Command:
+def with_options(options: tuple[Callable[[Any], Any], ...], command: Command) -> Command:
     for option in reversed(options):
         command = option(command)
     return command
 
 
 def cluster_options(command: Command) -> Command:
-    return _with(_CLUSTER_OPTIONS, command)
+    return with_options(_CLUSTER_OPTIONS, command)
 
 
 def site_options(command: Command) -> Command:
-    return _with(_SITE_OPTIONS + _CLUSTER_OPTIONS, command)
+    return with_options(_SITE_OPTIONS + _CLUSTER_OPTIONS, command)

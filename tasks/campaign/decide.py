@@ -60,9 +60,24 @@ class Decider:
             self._sources[source.url] = updated = updated.model_copy(
                 update={"at": datetime.now(UTC)}
             )
-            url = self.store.path("sources", f"{digest(source.url)}.json")
-            storage.write_bytes(url, updated.model_dump_json().encode())
+            storage.write_bytes(self._record_url(source), updated.model_dump_json().encode())
         return updated
+
+    def forget_vanished(self, folders: list[str]) -> None:
+        """Or a bad upload that was deleted would be listed as failed for ever."""
+        present = {storage.join(self.root, folder) for folder in folders}
+        for url, source in list(self._sources.items()):
+            unfinished = source.state != "done" and url.startswith(f"{self.root}/")
+            if (
+                unfinished
+                and url not in present
+                and not self.plan.dry_run
+                and not storage.exists(url)
+            ):
+                storage.delete(self._record_url(source))
+
+    def _record_url(self, source: Source) -> str:
+        return self.store.path("sources", f"{digest(source.url)}.json")
 
     def decide(self, folder: str) -> Decision | None:
         """None for a folder with no photos or videos, which is no flight."""

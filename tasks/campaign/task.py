@@ -29,6 +29,7 @@ def find_flights(decider: Decider) -> Batch[tuple[str, FlightReport]]:
         return decision and not_processed(decider, decision)
 
     folders = flight_folders(decider.root, decider.plan.pattern, decider.store.url)
+    decider.forget_vanished(folders)
     reports = zip(folders, in_threads(consider, folders), strict=True)
     return Batch((folder, report) for folder, report in reports if report)
 

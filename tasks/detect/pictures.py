@@ -12,6 +12,7 @@ import numpy as np
 from ...infra import storage
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError, PhotoError
+from ...schemas.frames import StoredFile
 from ...schemas.hazard import HazardSettings
 from ...schemas.looks import Trace
 from ..geometry.lines import line_length
@@ -73,6 +74,11 @@ def list_pictures(url: str, out: str) -> list[Picture]:
     )
     photos = (file for file in storage.list_files(url) if is_photo(file.path))
     files = [file for file in photos if not ours.match(storage.join(url, file.path))]
+    return named_apart(url, files)
+
+
+def named_apart(url: str, files: list[StoredFile]) -> list[Picture]:
+    """Files that differ only in their suffix keep it in the names of their outputs."""
     stems = [str(PurePosixPath(file.path).with_suffix("")) for file in files]
     uses = Counter(stem.casefold() for stem in stems)
     return [

@@ -1,4 +1,4 @@
-"""A rendered retaining wall or dam face, flown in rows from in front."""
+"""A rendered retaining wall or dam face, between paved ground and sky, flown in rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ from .shots import Shot, told_lens
 from .spec import FlightSpec
 
 FOOT_HEIGHT_M = 140.0
+_SKY_RGB = (170, 200, 235)
 CANVAS_FOOT_M = np.array([START_M, 13.0])  # the wall's left foot on the lining, clear of the water
 
 
@@ -52,7 +53,8 @@ class Wall(Canal):
     def to_canvas_m(self, points_xyz: Array) -> Array:
         x_m, y_m, z_m = self.face.from_site(points_xyz).T
         station_m = self.radius_m * np.arctan2(x_m, z_m + self.radius_m)
-        return CANVAS_FOOT_M + np.column_stack([station_m, y_m])
+        out_m = np.hypot(x_m, z_m + self.radius_m) - self.radius_m  # more than 0 on the ground
+        return CANVAS_FOOT_M + np.column_stack([station_m, y_m - out_m])
 
     def at(self, places_m: Array, out_m: float = 0.0) -> Array:
         """From station and distance up the face."""
@@ -68,7 +70,18 @@ class Wall(Canal):
         way = (rays_xyz @ self.face.axes.T)[:, ::2]
         a, b = np.sum(way**2, axis=1), np.sum(way * start, axis=1)
         c = np.sum(start**2, axis=-1) - self.radius_m**2
-        return origins_xyz + rays_xyz * (c / (np.sqrt(b * b - a * c) - b))[:, None]
+        to_ground_m = (origins_xyz[..., 2] - FOOT_HEIGHT_M) / np.maximum(-rays_xyz[:, 2], 1e-9)
+        range_m = np.minimum(c / (np.sqrt(b * b - a * c) - b), to_ground_m)
+        return origins_xyz + rays_xyz * range_m[:, None]
+
+
+class _UnderSky(Lining):
+    top_m = 0.0
+
+    def canvas(self, low_m: Array, high_m: Array) -> tuple[Array, Array]:
+        rgb, origin_m = super().canvas(low_m, high_m)
+        rgb[max(0, int((self.top_m - origin_m[1]) / self.pixel_m)) :] = _SKY_RGB
+        return rgb, origin_m
 
 
 def render_wall(
@@ -82,7 +95,8 @@ def render_wall(
     """`others` are drawn, but are not in the truth."""
     folder, wall = storage.absolute(folder), Wall(spec, lean_deg, radius_m)
     cracks, photos = scatter_cracks(spec, wall), storage.join(folder, "images")
-    lining = Lining(spec, [*scatter_confusers(spec, wall), *others, *cracks])
+    lining = _UnderSky(spec, [*scatter_confusers(spec, wall), *others, *cracks])
+    lining.top_m = wall.canvas_box_m()[1, 1]
     write_photos(spec, wall, lining, _shots(spec, wall, pitch_deg), photos)
 
     rows = []

@@ -1,7 +1,7 @@
 """`canalscan detect` on a worker: a list of cracks and an annotated copy for each video."""
 
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -12,7 +12,7 @@ from ...infra import storage
 from ...schemas.errors import PhotoError
 from ...schemas.hazard import PAPER_MM_PER_PX
 from ...schemas.settings import Settings
-from ..detect.pictures import Picture
+from ..detect.pictures import Picture, named_apart
 from ..detect.worker import ModelOnWorker
 from ..geometry.lines import runs
 from .ahead import made_ahead
@@ -42,17 +42,7 @@ def list_videos(url: str) -> list[Picture]:
         one = Picture(path.name, url, storage.size_bytes(url), path.stem)
         return [one] if is_video(path.name) else []
     files = [f for f in storage.list_files(url) if is_video(f.path)]
-    stems = {f: f.path[:-4] for f in files if not f.path.endswith(_ANNOTATED)}
-    uses = Counter(stem.casefold() for stem in stems.values())
-    return [
-        Picture(
-            f.path,
-            storage.join(url, f.path),
-            f.size_bytes,
-            s if uses[s.casefold()] == 1 else f.path,
-        )
-        for f, s in stems.items()
-    ]
+    return named_apart(url, [file for file in files if not file.path.endswith(_ANNOTATED)])
 
 
 @dataclass(frozen=True)

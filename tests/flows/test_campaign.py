@@ -83,7 +83,9 @@ def test_a_bad_flight_fails_the_run_and_stops_no_other(first):
     assert "1 failed" in text and "<b>" not in text and "late &#124; " in text
 
 
-def test_nothing_new_changes_nothing(paths):
+def test_nothing_new_changes_nothing_and_a_deleted_failure_is_forgotten(paths):
+    flows.campaign(*paths, NO_CLUSTER, NOW)
+    assert "bad" not in states(paths[1])
     before = stamps(paths[1])
     assert flows.campaign(*paths, NO_CLUSTER, NOW).counts == {"up to date": 2}
     assert stamps(paths[1]) == before
