@@ -13,7 +13,7 @@ from ..geometry.lines import resample, unit_normals
 from ..survey import Survey
 from .pieces import Piece, piece_slack_m
 
-_CHUNK_VERTICES = 70
+_CHUNK_VERTICES, _MOST_CHUNKS = 70, 12
 _MIN_VERTICES = 15
 _MATCH_PX = 2.5
 _MIN_PARALLAX = 0.08
@@ -53,7 +53,8 @@ def _slid(survey: Survey, piece: Piece, others: dict[int, KDTree], search_m: flo
     sight = piece.line_xyz - survey.cameras[piece.frame].centre_xyz
     per_metre_up = sight / np.minimum(sight[:, 2:], -1e-3)
     count, found = len(sight), []
-    for chunk in np.array_split(np.arange(count), max(1, count // _CHUNK_VERTICES)):
+    chunks = np.array_split(np.arange(count), max(1, count // _CHUNK_VERTICES))
+    for chunk in chunks[:: len(chunks) // _MOST_CHUNKS + 1]:
         points, ways = piece.line_xyz[chunk[::2]], per_metre_up[chunk[::2]]
         fits = (
             _best_rise(survey.cameras[f], traced, points, ways, search_m, piece.trace.joint)
