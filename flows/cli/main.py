@@ -1,31 +1,27 @@
 """The `canalscan` command. Heavy imports wait until a command has its arguments."""
 
+import gc
 import os
 import sys
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
 
 import click
 
 from ...schemas.errors import CanalscanError, InputError
-from . import (
-    campaign_commands,
-    flight_commands,
-    hazard_commands,
-    inspect_commands,
-    model_commands,
-    plan_commands,
-    report_commands,
-    store_commands,
-    track_commands,
-    validation_commands,
-)
 from .status import BAD_INPUT, FAILED
 
+_GROUPS = ("campaign", "flight", "hazard", "inspect", "model", "plan", "report", "store", "track")
+_GROUPS += ("validation",)
+_NO_FLOW = ("inspect", "status", "promote", "remove", "prune", "serve")
 _PREFECT_DEFAULTS = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
     "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",  # a first start makes a database
+    "PREFECT_API_REQUEST_TIMEOUT": "180",
     "PREFECT_SERVER_UI_ENABLED": "false",
     "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
@@ -45,25 +41,27 @@ def cli() -> None:
     """
 
 
-for module in (
-    campaign_commands,
-    flight_commands,
-    hazard_commands,
-    inspect_commands,
-    model_commands,
-    plan_commands,
-    report_commands,
-    store_commands,
-    track_commands,
-    validation_commands,
-):
-    for command in module.COMMANDS:
+def _with_server(callback: Callable[..., Any]) -> Callable[..., Any]:
+    def served(**options: Any) -> Any:
+        from ...infra.temporary_server import temporary_server
+
+        with temporary_server():
+            return callback(**options)
+
+    return served
+
+
+for group in _GROUPS:
+    for command in import_module(f".{group}_commands", __package__).COMMANDS:
+        if command.name not in _NO_FLOW:
+            command.callback = _with_server(command.callback)
         cli.add_command(command)
 
 
 def main() -> None:
     for name, value in _PREFECT_DEFAULTS.items():
         os.environ.setdefault(name, value)
+    gc.set_threshold(50_000)  # the libraries bring a million objects, which each sweep visits
     try:
         cli()
     except CanalscanError as error:
@@ -74,3 +72,5 @@ def main() -> None:
             raise
         click.echo("Error: the Prefect server at PREFECT_API_URL does not answer.", err=True)
         sys.exit(FAILED)
+    finally:
+        gc.freeze()  # or the last sweep would take seconds
