@@ -1,3 +1,6 @@
+# xarray would import this at its first use, with the workers waiting.
+import dask.array  # noqa: F401
+
 from ...infra.stages import stage
 from ..calibrate.choose import probed_height_m
 from ..survey import Survey
