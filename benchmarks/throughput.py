@@ -1,6 +1,7 @@
 """`canalscan run` beside YOLOv5x and YOLO11n, on the same rendered flight. Use a quiet machine."""
 
 import argparse
+import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -68,7 +69,14 @@ def benchmark(folder: Path, parts: list[str], runs: int) -> None:
         one, two = (
             report(f"--workers {n}", median_run(flight, runs, "--workers", n), count) for n in "12"
         )
-        print(f"  two workers give {two / one:.2f} times one")
+        # Or the flow, Dask and Prefect have a free core beside one worker, and none beside two.
+        cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, {min(cores)})
+        alone = report(
+            "--workers 1, on one core", median_run(flight, runs, "--workers", "1"), count
+        )
+        os.sched_setaffinity(0, cores)
+        print(f"  two workers give {two / one:.2f} times one, and {two / alone:.2f} times one core")
 
 
 def main() -> None:

@@ -73,6 +73,11 @@ def _call(url: str, action: Callable[[AbstractFileSystem, str], Result]) -> Resu
         raise ServiceError(f"Storage failed at {url}: {error}") from error
 
 
+def prepare(url: str) -> None:
+    """Load the libraries that `url` needs, which for S3 takes most of a second."""
+    _call(url, lambda fs, _: getattr(fs, "s3", None))
+
+
 def _version(info: dict[str, Any]) -> str:
     return f"{info['size']}-{info.get('ETag') or info.get('mtime')}".replace('"', "")
 

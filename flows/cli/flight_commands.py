@@ -28,8 +28,10 @@ def run(flight: str, out: str, name: str | None, **options: Any) -> None:
     from .summaries import run_summary
 
     settings = site_settings(**options)
+    from ...infra import storage
     from .. import run_flight
 
+    storage.prepare(flight)  # while Prefect's server is still starting
     summary = run_flight.run(flight, out, name, settings)
     click.echo(run_summary(summary, out))
     sys.exit(DONE if summary.complete else INCOMPLETE)

@@ -35,9 +35,11 @@ class ModelOnWorker:
 @dataclass(frozen=True)
 class LookAtPhotos:
     model: ModelOnWorker
+    sample_url: str  # so that a worker can get ready for such storage before its first batch
 
     def __call__(self, requests: list[Request]) -> list[Look]:
         detector = self.model.detector()
+        storage.prepare(self.sample_url)
         with ThreadPoolExecutor(2) as pool:  # reads ahead
             photos = pool.map(_read, requests)
             first = list(islice(photos, 1))

@@ -13,7 +13,7 @@ _Kept = dict[str, Look]
 
 class Eyes:
     def __init__(self, cluster: Cluster, model: ModelOnWorker, shelf: Shelf | None = None) -> None:
-        self._cluster, self._work, self._shelf = cluster, LookAtPhotos(model), shelf
+        self._cluster, self._model, self._shelf = cluster, model, shelf
         batches = shelf.everything(_Kept) if shelf else []
         self._earlier = {key: look for batch in batches for key, look in batch.items()}
         self._held: _Kept | None = {}
@@ -32,9 +32,10 @@ class Eyes:
         # The largest first, so that no worker is left with a long one at the end.
         fresh = sorted((r for r in requests if r.frame not in done), key=_pixels, reverse=True)
         label = "Looking for cracks" if any(r.windows for r in fresh) else "Finding tie points"
+        work = LookAtPhotos(self._model, fresh[0].url if fresh else "")
         with progress_bar(label, len(fresh)) as advance, ThreadPoolExecutor(4) as writers:
             writes = []
-            for batch in self._cluster.map_batches(self._work, fresh, _crashed):
+            for batch in self._cluster.map_batches(work, fresh, _crashed):
                 looks += batch
                 kept = {keys[look.frame]: look for look in batch}
                 if self._held is not None:

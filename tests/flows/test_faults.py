@@ -106,7 +106,7 @@ def fragile(monkeypatch, tmp_path, scheduler):
     def make(poison):
         work = eyes.LookAtPhotos
         mark = str(tmp_path / "killed")
-        monkeypatch.setattr(eyes, "LookAtPhotos", lambda model: Fragile(work(model), poison, mark))
+        monkeypatch.setattr(eyes, "LookAtPhotos", lambda *made: Fragile(work(*made), poison, mark))
 
     yield make
     with Client(scheduler, set_as_default=False) as client:
