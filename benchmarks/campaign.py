@@ -19,11 +19,12 @@ from canalscan.tasks.publish.identity import digest
 from canalscan.tasks.render.flight import render_flight
 from canalscan.tasks.render.spec import FlightSpec
 
+_CANALSCAN = (sys.executable, "-m", "canalscan.flows.cli")
 SPEC = FlightSpec(width_px=600, height_px=400, gsd_mm=9, strips=3, photos_per_strip=20, cracks=0)
 
 
 def campaign(root: str, store: str) -> tuple[str, float]:
-    command = [sys.executable, "-m", "canalscan.flows.cli", "campaign", root, "--out", store]
+    command = [*_CANALSCAN, "campaign", root, "--out", store]
     started = time.perf_counter()
     done = subprocess.run(
         [*command, "--settle", "0"], stdout=subprocess.PIPE, text=True, check=True
@@ -76,6 +77,10 @@ def main() -> None:
         for label in ("First, which tracks every flight", "Second"):
             headline, seconds = campaign(root, store)
             print(f"{label}: {headline}, in {seconds:.1f} s for the whole command")
+        for name in ("status", "prune"):
+            started = time.perf_counter()
+            subprocess.run([*_CANALSCAN, name, store], stdout=subprocess.DEVNULL, check=True)
+            print(f"{name}: {time.perf_counter() - started:.1f} s")
 
 
 if __name__ == "__main__":

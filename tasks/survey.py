@@ -17,6 +17,7 @@ from ..schemas.results import CalibrationReport
 from ..schemas.settings import Settings
 from .geometry import attitude
 from .geometry.camera import Camera
+from .geometry.datum import datum_for, stated_crs
 from .geometry.face import GROUND, Face
 from .geometry.grid import SiteGrid
 from .geometry.surface import LevelPlane, Surface
@@ -69,6 +70,8 @@ class Survey:
         self.poses: list[Pose] = [pose for _, pose, _ in usable]
         lonlat = np.array([(pose.lon, pose.lat) for pose in self.poses])
         self.grid = SiteGrid.around(lonlat)
+        if pose_crs := stated_crs(settings.pose_crs):
+            datum_for(pose_crs, pose_crs, "--pose-crs", (self.grid.lon, self.grid.lat))
         centres = np.column_stack([self.grid.to_xy(lonlat), [p.height_m for p in self.poses]])
         angles_deg = np.array([(p.yaw_deg, p.pitch_deg, p.roll_deg) for p in self.poses])
         angles_deg[:, 0] += self.grid.true_north_deg(lonlat)

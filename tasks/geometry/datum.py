@@ -5,6 +5,7 @@ metres at best. So unless the poses' datum is stated, only the projection is und
 """
 
 from pyproj import CRS, Transformer
+from pyproj.aoi import AreaOfInterest
 from pyproj.exceptions import CRSError, ProjError
 
 from ...schemas.errors import InputError
@@ -40,15 +41,21 @@ def own_datum(crs: CRS, what: str) -> CRS:
     return geodetic
 
 
-def datum_for(crs: CRS, pose_crs: CRS | None, what: str) -> CRS:
-    """The geographic CRS to which `crs` must be brought to line up with the poses."""
+def datum_for(
+    crs: CRS, pose_crs: CRS | None, what: str, site: tuple[float, float] | None = None
+) -> CRS:
+    """The geographic CRS to which `crs` must be brought to line up with the poses.
+
+    Many shifts hold for one region only, and outside it PROJ applies none and does not say so.
+    Given the `site`'s longitude and latitude, that is refused.
+    """
     geodetic = own_datum(crs, what)
     # GeoJSON, KML and GNSS receivers say WGS 84 for whichever modern datum they were given.
     if "World Geodetic System 1984" in str(geodetic.datum and geodetic.datum.name):
         return geodetic
     if pose_crs is not None:
         target = own_datum(pose_crs, "--pose-crs")
-        return _shiftable(geodetic, target if _is_modern(target) else LONLAT, what)
+        return _shiftable(geodetic, target if _is_modern(target) else LONLAT, what, site)
     if not _is_modern(geodetic):
         raise InputError(
             f"{what} is on {geodetic.name}, an old datum that can lie hundreds of metres from GNSS "
@@ -68,14 +75,15 @@ def _is_modern(geodetic: CRS) -> bool:
     )
 
 
-def _shiftable(source: CRS, target: CRS, what: str) -> CRS:
+def _shiftable(source: CRS, target: CRS, what: str, site: tuple[float, float] | None) -> CRS:
     try:
-        Transformer.from_crs(source, target, allow_ballpark=False)
+        here = site and AreaOfInterest(*site, *site)
+        Transformer.from_crs(source, target, area_of_interest=here, allow_ballpark=False)
     except ProjError as error:
         if _is_modern(source) and _is_modern(target):
             return source
         raise InputError(
-            f"{what} is on {source.name}, and PROJ knows no shift from it to {target.name}. "
+            f"{what} is on {source.name}, and PROJ knows no shift from it to {target.name} here. "
             "Convert the file with your surveyor's parameters first."
         ) from error
     return target

@@ -110,6 +110,6 @@ def open_ground(
 ) -> Generator[Ground]:
     with open_dsm(url) as dataset:
         crs = CRS.from_wkt(dataset.crs.to_wkt())
-        site_crs = grid.crs_on(datum_for(crs, pose_crs, f"The DSM {url}"))
+        site_crs = grid.crs_on(datum_for(crs, pose_crs, f"The DSM {url}", (grid.lon, grid.lat)))
         to_dsm = Transformer.from_crs(site_crs, horizontal(crs), always_xy=True)
         yield Ground(dataset, to_dsm, crs, reach_m)

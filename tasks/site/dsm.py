@@ -53,7 +53,7 @@ def read_dsm(
     """Reads only the part inside `bounds_xy`."""
     with open_dsm(url) as dataset:
         crs = CRS.from_wkt(dataset.crs.to_wkt())
-        site_crs = grid.crs_on(datum_for(crs, pose_crs, f"The DSM {url}"))
+        site_crs = grid.crs_on(datum_for(crs, pose_crs, f"The DSM {url}", (grid.lon, grid.lat)))
         to_dsm = Transformer.from_crs(site_crs, horizontal(crs), always_xy=True)
         x, y = to_dsm.transform(bounds_xy[[0, 2, 0, 2]], bounds_xy[[1, 1, 3, 3]])
         columns, rows = ~dataset.transform @ (x, y)

@@ -16,7 +16,7 @@ from shapely.geometry.base import BaseGeometry
 
 from ...infra import storage
 from ...schemas.errors import InputError
-from ..geometry.datum import LONLAT, to_lonlat
+from ..geometry.datum import LONLAT, datum_for, to_lonlat
 from ..tables.markup import check_xml, check_zip
 from ..tables.sheets import read_limited
 
@@ -41,6 +41,8 @@ def read_vectors(url: str, pose_crs: CRS | None, crs: CRS | None = None) -> pd.D
             source = crs
         transformer = to_lonlat(source, pose_crs, url)
         lonlat = shapely.transform(shapes, transformer.transform, interleaved=False)  # pyright: ignore[reportArgumentType, reportCallIssue]
+        if len(points := shapely.get_coordinates(lonlat)) and np.isfinite(points[0]).all():
+            datum_for(source, pose_crs, url, tuple(points[0].tolist()))
         frames.append(pd.DataFrame(layer.drop(columns=layer.geometry.name)).assign(geometry=lonlat))
     if not frames:
         raise InputError(f"{url} holds no geometry.")
