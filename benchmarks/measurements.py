@@ -91,7 +91,7 @@ def same_site(seed: int) -> None:
             results[name] = measured(name, flight.photos, flight.checkpoints, flight.settings)
     first = results.pop("4.7 mm a pixel")
     for name, rows in results.items():
-        both = first.join(rows, how="inner", rsuffix="_2")
+        both = first.join(rows.add_suffix("_2"), how="inner")
         ratios = both.danger_factor_2 / both.danger_factor
         print(
             f"{name}: same class for {(both.hazard == both.hazard_2).sum()} of {len(both)}; "
