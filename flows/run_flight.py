@@ -50,8 +50,7 @@ def publish_flight(
     shelf = Shelf(store.path("findings", flight_key(identity.flight), identity.findings_id))
     startup_s = cluster.startup_s
     centerline, result = load_centerline(survey), Result(identity, survey)
-    sections = shelf.get("sections", list[Section])
-    sections = sections or divide(survey, Eyes(cluster, identity.model))
+    sections = _sections(shelf, survey, Eyes(cluster, identity.model))
 
     def add(found: list[Found]) -> None:
         placed = [moved(one.crack, one.face.to_site) for one in found]
@@ -63,8 +62,6 @@ def publish_flight(
     def findings_of(number: int) -> Findings:
         return _findings(shelf, number, survey.part(sections[number]), cluster, identity.model)
 
-    if len(sections) > 1 or sections[0].face.is_wall:  # finding those read photos
-        sections = shelf.settle("sections", sections, list[Section])
     at_borders = []
     with progress_bar("Sections", len(sections), hidden=len(sections) == 1) as advance:
         for findings in side_by_side(findings_of, range(len(sections)), _SECTIONS_AT_ONCE):
@@ -78,6 +75,15 @@ def publish_flight(
     clock.seconds["start_workers"] = cluster.startup_s - startup_s
     publish(store, identity, result, clock)
     return result.summary()
+
+
+def _sections(shelf: Shelf, survey: Survey, eyes: Eyes) -> list[Section]:
+    if kept := shelf.get("sections", list[Section]):
+        return kept
+    sections = divide(survey, eyes)
+    if len(sections) > 1 or sections[0].face.is_wall:  # finding those read photos
+        return shelf.settle("sections", sections, list[Section])
+    return sections
 
 
 def _findings(

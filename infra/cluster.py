@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from weakref import WeakSet
 
 from distributed import Client, Future, KilledWorker
@@ -164,7 +164,7 @@ class Cluster:
         wait_s, since = float(os.environ.get("CANALSCAN_WORKER_WAIT_S", 60)), time.monotonic()
         announced = False
         try:
-            while not (threads := dict(self._client.nthreads())):  # pyright: ignore[reportArgumentType, reportCallIssue]
+            while not (threads := cast("dict[str, int]", self._client.nthreads())):
                 if (waited_s := time.monotonic() - since) > wait_s:
                     raise ServiceError(f"The Dask scheduler at {self._address} has no workers.")
                 if waited_s > 10 and not announced:

@@ -42,4 +42,5 @@ def start_local_cluster(resources: ExitStack, workers: int | None) -> str:
         memory_limit=0,
         silence_logs=logging.CRITICAL,
     )
-    return resources.enter_context(cluster).scheduler_address
+    resources.enter_context(cluster)
+    return cluster.scheduler_address

@@ -11,9 +11,7 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-# Sweeping for garbage is a quarter of its start.
-_START = "import gc, uvicorn; gc.set_threshold(50_000); uvicorn.main()"
-_UVICORN = ("-c", _START, "--factory", "prefect.server.api.server:create_app", "--fd")
+_TRIES = 10
 _AS_PREFECT_STARTS_IT = {"PREFECT__SERVER_EPHEMERAL": "1", "PREFECT__SERVER_FINAL": "1"}
 _UNUSED = {"PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false"}
 
@@ -28,8 +26,9 @@ def temporary_server() -> Generator[None]:
     # Requests wait in the socket's queue until the server is ready, so nobody need poll it.
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+        arguments = listener.fileno(), os.getpid(), _TRIES
         server = subprocess.Popen(
-            [sys.executable, *_UVICORN, str(listener.fileno())],
+            [sys.executable, "-m", f"{__package__}.prefect_process", *map(str, arguments)],
             env=os.environ | _AS_PREFECT_STARTS_IT | _UNUSED,
             pass_fds=[listener.fileno()],
             stdout=subprocess.DEVNULL,

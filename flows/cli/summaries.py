@@ -6,6 +6,7 @@ from ...schemas.models import Evaluation
 from ...schemas.results import CalibrationReport, RunSummary
 
 _LISTED = 20
+_STATUSES = ("inspected", "spare", "rejected", "skipped")
 
 
 def counts_text(counts: dict[str, int], order: tuple[str, ...]) -> str:
@@ -57,7 +58,7 @@ def run_summary(summary: RunSummary, store: str) -> str:
         f"Flight {summary.flight}: {state} in {store} (run {summary.run_id})",
         f"  Cracks       {counts_text(summary.cracks, ('critical', 'high', 'moderate', 'low'))}",
         f"  Area         {area_text(total_m2)}: {ground}",
-        f"  Photos       {counts_text(summary.photos, ('inspected', 'spare', 'rejected', 'skipped'))}",
+        f"  Photos       {counts_text(summary.photos, _STATUSES)}",
         f"  Calibration  {calibration_line(summary.calibration)}",
     ]
     lines += rejected_lines(summary.rejected)

@@ -95,7 +95,7 @@ def _darkness(rgb: Array, points_px: Array, headings_rad: Array, flank_px: float
     left, top = np.maximum(where.reshape(-1, 2).min(axis=0) - 1, 0).astype(int)
     right, bottom = np.maximum(where.reshape(-1, 2).max(axis=0) + 2, 2).astype(int)
     green = rgb[top:bottom, left:right, 1].astype(np.float32)
-    inside = (where - np.float32([left, top])).reshape(3, -1, 2)
+    inside = (where - np.array([left, top], np.float32)).reshape(3, -1, 2)
     middle, *sides = cv2.remap(green, inside, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # pyright: ignore[reportArgumentType, reportCallIssue]
     return (1 - middle / np.maximum(np.minimum(*sides), 1)).reshape(points_px.shape[:-1])
 
@@ -115,5 +115,7 @@ def _extended(rgb: Array, trace: Trace, path_px: Array, bridges: bool) -> Trace:
         line_px, width_px, _, _ = measure_across(rgb, line_px, 2 + width_px / 2)
     added = (line_px, width_px, np.full(len(line_px), trace.probability.mean()))
     old = (trace.line_px, trace.width_px, trace.probability)
-    parts = (np.concatenate([a, b[1:]], dtype=np.float32) for a, b in zip(old, added, strict=True))
-    return Trace(trace.blob, *parts)
+    line_px, width_px, probability = (
+        np.concatenate([a, b[1:]], dtype=np.float32) for a, b in zip(old, added, strict=True)
+    )
+    return Trace(trace.blob, line_px, width_px, probability)

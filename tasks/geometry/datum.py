@@ -5,8 +5,8 @@ metres at best. So unless the poses' datum is stated, only the projection is und
 """
 
 from pyproj import CRS, Transformer
-from pyproj.aoi import AreaOfInterest
 from pyproj.exceptions import CRSError, ProjError
+from pyproj.transformer import AreaOfInterest
 
 from ...schemas.errors import InputError
 

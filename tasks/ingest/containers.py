@@ -163,7 +163,7 @@ def _png(read: _Read, size_bytes: int) -> Contents:
 
 
 def tiff_orientation(tiff: bytes) -> int:
-    orientation = _embedded_tags(tiff).get("Orientation")
+    orientation = _embedded_tags(tiff).get("Orientation", 1)
     return orientation if orientation in range(1, 9) else 1
 
 
