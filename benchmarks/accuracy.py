@@ -42,7 +42,7 @@ RENDERED = {
 WALL = FlightSpec(gsd_mm=0.783, strips=5, photos_per_strip=9, forward_overlap=0.7, cracks=16)
 WALLS = {
     "Upright": (505, {}),
-    "Leaning 20°, curved to 30 m": (506, {"lean_deg": 20, "pitch_deg": -10, "radius_m": 30}),
+    "Leaning 20°": (506, {"lean_deg": 20, "pitch_deg": -10}),
 }
 _COLUMNS = (
     "Flight",

@@ -17,7 +17,7 @@ from .tiles import Tiling, tile_around
 
 SCOUT_SHAPE = (512, 512)
 _SCOUT_TILING = Tiling(SCOUT_SHAPE, halo_px=0, step_px=None)
-SUSPECT_LOGIT = 0.0  # a drawn hairline 0.3 px wide gives 4 or more; docs/model-card.md has the rest
+SUSPECT_LOGIT = 0.0  # a lone hairline 0.3 px wide gives 4 or more; docs/model-card.md has the rest
 # With half this context, five times as much of a line is lost, mostly where it nears a joint.
 _BLOCK_PX, _HALO_PX = 128, 96
 _CALL_PIXELS = 30_000  # as many as the network gets through in the time that a call wastes

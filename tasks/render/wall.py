@@ -36,7 +36,10 @@ class RenderedWall:
 
 
 class Wall(Canal):
-    """It faces away from `spec.bearing_deg`. With a `radius_m` it bulges toward the cameras."""
+    """It faces away from `spec.bearing_deg`. With a `radius_m` it bulges toward the cameras.
+
+    It may lean or bulge, but not both: the foot of a leaning cylinder is not level.
+    """
 
     def __init__(self, spec: FlightSpec, lean_deg: float, radius_m: float) -> None:
         super().__init__(spec)
