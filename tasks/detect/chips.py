@@ -24,7 +24,7 @@ def cut_chips(rgb: Array, traces: Sequence[Trace]) -> tuple[Chip, ...]:
     labels = cv2.connectedComponents(blocks)[1]
     groups: dict[tuple[int, bool], list[Array]] = {}
     for trace, (rows, columns) in zip(traces, cells, strict=True):
-        groups.setdefault((labels.item(rows[0], columns[0]), trace.joint), []).append(trace.line_px)
+        groups.setdefault((int(labels[rows[0], columns[0]]), trace.joint), []).append(trace.line_px)
     return tuple(_chip(rgb, np.concatenate(lines)) for lines in groups.values())
 
 
