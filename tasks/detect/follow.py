@@ -21,18 +21,25 @@ _TURNS_RAD = np.radians(np.arange(-42, 43, 6))
 _AHEAD_PX = np.arange(2.0, 10.1, 2)
 _FADED, _FAINTEST, _DARKER = 0.55, 0.12, 1.5  # of the crack's own darkness; the middle one absolute
 _BEYOND_PX = np.arange(8.0, 48, 2)
-_MEETS_PX = 7.0
+_MEETS_PX, _FACING = 7.0, np.cos(np.radians(25))
 
 
 def follow_on(rgb: Array, traces: tuple[Trace, ...]) -> tuple[Trace, ...]:
     lines = list(traces)
     ends = [(n, side) for n, trace in enumerate(lines) if _is_sure(trace) for side in (0, -1)]
     tips_px = np.reshape([lines[n].line_px[side] for n, side in ends], (-1, 2))
+    inner_px = [_ending_at(lines[n], side).line_px[-_LEAST_VERTICES] for n, side in ends]
+    ways = tips_px - np.reshape(inner_px, (-1, 2))
+    ways /= np.linalg.norm(ways, axis=1, keepdims=True) + 1e-9
     owners, free = np.array([n for n, _ in ends]), np.ones(len(ends), bool)
     for end, (number, side) in enumerate(ends):
         if not free[end]:
             continue
         trace, targets = _ending_at(lines[number], side), np.flatnonzero(free & (owners != number))
+        # Two cracks may both end on one joint. They are one only if each points at the other.
+        chords = tips_px[targets] - tips_px[end]
+        facing_px = np.minimum(chords @ ways[end], np.sum(-chords * ways[targets], axis=1))
+        targets = targets[facing_px > _FACING * np.hypot(*chords.T)]
         path_px, met = _follow(rgb, trace, tips_px[targets])
         if path_px is None or (met is None and _retraces(path_px, lines)):
             continue

@@ -35,3 +35,10 @@ def test_a_crack_is_carried_along_a_joint_only_if_it_comes_out_again():
     joined = follow_on(picture(first, second), (traced(0, first), traced(1, second)))
     total_px = sum(line_length(trace.line_px) for trace in joined)
     assert total_px == pytest.approx(line_length(np.r_[first, second]), abs=12)
+
+
+def test_two_cracks_that_end_steeply_on_one_joint_stay_two():
+    first, second = np.array([[150.0, 100], [250, 198]]), np.array([[400.0, 198], [500, 100]])
+    apart = follow_on(picture(first, second), (traced(0, first), traced(1, second)))
+    lengths_px = [line_length(trace.line_px) for trace in apart]
+    assert lengths_px == pytest.approx([line_length(first), line_length(second)], abs=10)
