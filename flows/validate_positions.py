@@ -3,7 +3,7 @@
 from ..infra import storage
 from ..infra.stages import pipeline
 from ..schemas.metrics import Metrics
-from ..schemas.settings import ValidationSettings
+from ..schemas.validation import ValidationSettings
 from ..tasks.validate.task import compare, post_artifacts, write_report
 
 

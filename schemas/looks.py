@@ -33,6 +33,8 @@ class Trace:
     width_px: Array
     probability: Array
     joint: bool = False  # a wide joint between slabs, not a crack
+    width_doubt: float = 0.0  # one sigma of the correction for blur and haze, as a share of width
+    poor: bool = False  # it lies where the picture is blurred, dark or dazzled
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from .coverage import Material
 from .hazard import HazardSettings
 from .section import Address, Section
 from .video import VideoSettings
@@ -37,6 +38,8 @@ class Settings(Section):
     sidecars: bool = True
     height_above_ground_m: float | None = Field(default=None, gt=0, le=2000)
     focal_length_px: float | None = Field(default=None, ge=100)
+    # What counts as lining. "all" switches the surface model off.
+    lining: Literal["all"] | Annotated[tuple[Material, ...], Field(min_length=1)] = ("concrete",)
     method: Literal["full", "paper"] = "full"
     model: Address | None = None
     workers: int | None = Field(default=None, ge=1, le=512)
@@ -55,16 +58,3 @@ class Settings(Section):
 
 
 FILE_SETTINGS = ("dsm", "centerline", "area", "wall", "pos", "model")
-
-
-class ValidationSettings(Section):
-    crs: str | None = None
-    pose_crs: str | None = None
-    columns: ColumnNames = Field(default_factory=dict)
-    flight: str | None = None
-    gate_m: float = Field(default=1.0, gt=0, le=100)
-    checkpoint_sigma_m: float = Field(default=0.0, ge=0)
-    max_rmse_m: float | None = Field(default=None, gt=0)
-    max_error_m: float | None = Field(default=None, gt=0)
-    min_recall: float | None = Field(default=None, ge=0, le=1)
-    min_precision: float | None = Field(default=None, ge=0, le=1)

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -53,6 +54,12 @@ _SITE_OPTIONS = (
         "--centerline", type=INPUT, help="The canal's centreline, for chainage and offset."
     ),
     click.option("--area", type=INPUT, help="Polygon to inspect.  [default: the corridor flown]"),
+    click.option(
+        "--lining",
+        metavar="MATERIALS",
+        callback=lambda _, __, text: text if text in (None, "all") else re.findall(r"\w+", text),
+        help="What counts as lining, such as concrete,rock; or all.  [default: concrete]",
+    ),
     click.option("--wall", type=INPUT, help="Foot line of a wall or dam face."),
     click.option("--wall-lean", "lean_deg", type=float, metavar="DEGREES", help="From upright."),
     click.option(

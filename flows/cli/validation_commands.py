@@ -44,7 +44,7 @@ def validate(
 
     DETECTIONS is a store or a table of points. Exits 1 if a stated limit is not met.
     """
-    from ...schemas.settings import ValidationSettings
+    from ...schemas.validation import ValidationSettings
     from .config import checked, site_settings
     from .summaries import validation_summary
 

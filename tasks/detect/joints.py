@@ -185,5 +185,5 @@ def _parts(trace: Trace, keep: Array) -> list[Trace]:
 
 
 def trace_part(trace: Trace, span: slice) -> Trace:
-    arrays = trace.line_px, trace.width_px, trace.probability
-    return Trace(trace.blob, *(values[span] for values in arrays), joint=trace.joint)
+    names = ("line_px", "width_px", "probability")
+    return replace(trace, **{name: getattr(trace, name)[span] for name in names})

@@ -7,7 +7,7 @@ import shapely
 
 from ...schemas.arrays import Array
 from ...schemas.metrics import Accuracy, Check, Metrics
-from ...schemas.settings import ValidationSettings
+from ...schemas.validation import ValidationSettings
 from ..tables.positions import GEOD
 from ..track.earth import earth_centred_m
 from .matching import match_points

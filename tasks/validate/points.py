@@ -13,7 +13,7 @@ from ...infra.store import Store
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
 from ...schemas.layers import COVERAGE, CRACKS
-from ...schemas.settings import ValidationSettings
+from ...schemas.validation import ValidationSettings
 from ..geometry.datum import stated_crs
 from ..geometry.grid import SiteGrid
 from ..site.vectors import read_vectors

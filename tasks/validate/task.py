@@ -3,7 +3,7 @@ from prefect.artifacts import create_markdown_artifact, create_table_artifact
 from ...infra import storage
 from ...infra.stages import stage
 from ...schemas.metrics import Metrics
-from ...schemas.settings import ValidationSettings
+from ...schemas.validation import ValidationSettings
 from ..tables.writer import csv_bytes
 from .compare import Outcome
 from .points import read_comparison

@@ -8,7 +8,7 @@ from stores import Site, stroke, verdict_file
 from canalscan import flows
 from canalscan.flows.cli.main import cli
 from canalscan.schemas.errors import InputError
-from canalscan.schemas.settings import ValidationSettings
+from canalscan.schemas.validation import ValidationSettings
 from canalscan.tasks.render.spec import FlightSpec
 
 pytestmark = pytest.mark.usefixtures("prefect_server")

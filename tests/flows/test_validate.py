@@ -11,7 +11,7 @@ from prefect import get_client
 
 from canalscan import flows
 from canalscan.schemas.errors import InputError
-from canalscan.schemas.settings import ValidationSettings
+from canalscan.schemas.validation import ValidationSettings
 
 PAPER_GRID = "+proj=tmerc +lon_0=120 +x_0=1000000 +ellps=WGS84"
 POINTS = np.array([(500_000 + 20.0 * n, 3_650_000 + 7.0 * n) for n in range(10)])
