@@ -51,6 +51,10 @@ class Ground:
     frame: int | None
     gsd_mm: float | None
     face_wkt: str | None
+    cause: str | None = None
+    min_width_mm: float | None = None
+    patch_id: str | None = None
+    chip_jpeg: bytes | None = None
 
 
 @dataclass(frozen=True)
