@@ -6,7 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from .coverage import FLY_AGAIN
+
 STORE_VERSION = 1
+MAX_OBSCURED_SHARE = 0.02  # of the lining, in a complete result
 
 
 class StageClock:
@@ -36,15 +39,38 @@ class RunSummary(BaseModel):
     calibration: CalibrationReport
     notes: list[str]
     reused: bool = False
+    causes_m2: dict[str, dict[str, float]] = {}  # by status, then by cause
+    min_width_mm: float | None = None  # the thinnest crack that would have been seen
+    patches: int = 0  # obscured pieces that lining surrounds
+    needs_check: int = 0  # cracks
+
+    @property
+    def lining_m2(self) -> float:
+        return sum(m2 for status, m2 in self.coverage_m2.items() if status != "not_lining")
 
     @property
     def unseen_m2(self) -> float:
-        return self.coverage_m2.get("gap", 0) + self.coverage_m2.get("too_coarse", 0)
+        """Lining that flying again would show."""
+        return sum(self.coverage_m2.get(status, 0.0) for status in FLY_AGAIN)
+
+    @property
+    def shortfalls(self) -> list[str]:
+        """Each reason why the result is not complete, in a user's words."""
+        obscured_m2, reasons = self.coverage_m2.get("obscured", 0.0), []
+        if self.rejected:
+            reasons.append(f"{len(self.rejected)} photos rejected")
+        if self.unseen_m2:
+            reasons.append(f"{self.unseen_m2:,.1f} m2 unseen, too coarse or in poor photos")
+        if obscured_m2 > MAX_OBSCURED_SHARE * self.lining_m2:
+            reasons.append(f"{obscured_m2 / self.lining_m2:.1%} of the lining obscured")
+        if not self.coverage_m2.get("inspected"):
+            reasons.append("no lining inspected")
+        return reasons
 
     @property
     def complete(self) -> bool:
-        """Whether every photo was usable and all the area was seen well enough."""
-        return not self.rejected and self.unseen_m2 == 0
+        """Whether every photo was usable, and the lining was seen well enough."""
+        return not self.shortfalls
 
 
 class LocateSummary(BaseModel):

@@ -41,14 +41,9 @@ def _state(manifest: Manifest | None, source: Source | None, removed: bool) -> t
         return source.state, since if source.state == "running" else source.why
     if manifest is None:
         return "removed", "withdrawn; promote brings it back" if removed else "its result is gone"
-    summary = manifest.summary
-    lacks = [
-        f"{len(summary.rejected)} photos rejected" if summary.rejected else "",
-        f"{summary.unseen_m2:,.1f} m2 unseen or too coarse" if summary.unseen_m2 else "",
-    ]
-    if summary.complete:
+    if manifest.summary.complete:
         return "current", f"finished {manifest.finished_at:%Y-%m-%d %H:%M} UTC"
-    return "incomplete", ", ".join(filter(None, lacks))
+    return "incomplete", "; ".join(manifest.summary.shortfalls)
 
 
 def _results(

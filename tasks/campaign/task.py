@@ -64,13 +64,14 @@ def post_summary(command: str, reports: Batch[FlightReport]) -> None:
     lines = [f"# {command.capitalize()}: {summary.headline()}", ""]
     if notable:
         lines += [
-            _row(("Flight", "Outcome", "Why", "Cracks", "Rejected", "Unseen m2")),
-            "|---" * 6 + "|",
+            _row(("Flight", "Outcome", "Why", "Cracks", "Rejected", "Unseen m2", "Incomplete")),
+            "|---" * 7 + "|",
         ]
     for report in notable[:_LISTED]:
-        figures = ["", "", ""]
+        figures = ["", "", "", ""]
         if result := report.result:
             figures = [sum(result.cracks.values()), len(result.rejected), round(result.unseen_m2)]
+            figures.append(", ".join(result.shortfalls))
         lines.append(_row((report.flight, report.outcome, report.why, *figures)))
     create_markdown_artifact("\n".join(lines), key=f"canalscan-{command}")
 
