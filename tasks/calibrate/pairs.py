@@ -18,7 +18,7 @@ _NEAREST = 16
 _PARTNERS = 5
 _MIN_OVERLAP = 0.02
 _MIN_BASELINE = 0.04  # flying heights; a hover gives no depth
-_UNGUIDED_MIN_TIES = 20
+UNGUIDED_MIN_TIES = 20
 _MISGUIDED = 0.12  # flying heights on the ground
 
 _Pair = tuple[int, int]
@@ -27,7 +27,7 @@ _Pair = tuple[int, int]
 def match_unguided(survey: Survey, a: int, b: int) -> Ties | None:
     """Trusts nothing but the tags' tilt, so it also finds turned photos and wrong headings."""
     found = match_pair((survey.tagged[a], survey.tagged[b]), survey.features[a], survey.features[b])
-    return Ties(a, b, *found) if found and len(found[0]) >= _UNGUIDED_MIN_TIES else None
+    return Ties(a, b, *found) if found and len(found[0]) >= UNGUIDED_MIN_TIES else None
 
 
 def match_new_photos(survey: Survey) -> None:
@@ -70,7 +70,7 @@ def match_new_photos(survey: Survey) -> None:
         survey.ties |= zip(shares, list(pool.map(guided, shares)), strict=True)
         # Few ties in a wide overlap, or none at all: a photo may not be where it was expected.
         counts = {pair: len(ties.a_px) if (ties := survey.ties[pair]) else 0 for pair in shares}
-        doubtful = {p for p in shares if shares[p] > 0.2 and counts[p] < _UNGUIDED_MIN_TIES}
+        doubtful = {p for p in shares if shares[p] > 0.2 and counts[p] < UNGUIDED_MIN_TIES}
         for pairs in partners.values():
             if not any(survey.ties[pair] for pair in pairs):
                 doubtful |= set(pairs) & set(shares)
