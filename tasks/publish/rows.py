@@ -120,8 +120,12 @@ def frame_row(frame: Frame, photo: Photo | None) -> Row:
 def coverage_row(survey: Survey, piece: Ground) -> Row:
     return {
         "status": piece.status,
+        "cause": piece.cause,
         "area_m2": piece.area_m2,
         "gsd_mm": piece.gsd_mm,
+        "min_width_mm": piece.min_width_mm,
+        "patch_id": piece.patch_id,
+        "chip_jpeg": piece.chip_jpeg,
         "path": None if piece.frame is None else survey.frames[piece.frame].file.path,
         "face_wkt": piece.face_wkt,
         "geometry": piece.shape,
