@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -14,14 +15,18 @@ SPARSE = FlightSpec(seed=900, strips=5, photos_per_strip=60, cracks=20, jpeg_qua
 DENSE = FlightSpec(seed=901, strips=5, photos_per_strip=20, cracks=200, jpeg_quality=96)
 
 
-def kept_flight(spec: FlightSpec, folder: Path) -> RenderedFlight:
+def kept_flight(
+    spec: FlightSpec,
+    folder: Path,
+    render: Callable[[FlightSpec, str], RenderedFlight] = render_flight,
+) -> RenderedFlight:
     """The flight in `folder`, which is rendered first unless it was made from this spec."""
     record, usual = folder / "rendered.json", asdict(FlightSpec())
     wanted = repr({name: value for name, value in asdict(spec).items() if value != usual[name]})
     if not record.exists() or json.loads(record.read_text())["spec"] != wanted:
         if record.exists():
             shutil.rmtree(folder / "images")
-        flight = render_flight(spec, str(folder))
+        flight = render(spec, str(folder))
         files = vars(flight) | {"settings": flight.settings.model_dump(exclude_defaults=True)}
         record.write_text(json.dumps({"spec": wanted, "files": files}, indent=2))
     files = json.loads(record.read_text())["files"]

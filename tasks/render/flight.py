@@ -11,6 +11,7 @@ import shapely
 from pyproj import CRS, Transformer
 from rasterio.io import MemoryFile
 from rasterio.transform import Affine
+from shapely.geometry.base import BaseGeometry
 
 from ...infra import storage
 from ...infra.progress import progress_bar
@@ -21,7 +22,7 @@ from ..geometry.lens import inset_px, turned_pixels
 from ..geometry.lines import line_length, vertex_lengths
 from ..tables.writer import csv_bytes
 from .canal import START_M, Canal, height_m, to_offset_m
-from .lining import Lining
+from .lining import Canvas, Lining
 from .marks import Stroke, scatter_confusers, scatter_cracks
 from .photo import render_photo
 from .shots import Shot, plan_shots
@@ -43,12 +44,17 @@ def render_flight(
     cracks: list[Stroke] | None = None,
     shots: list[Shot] | None = None,
     others: Sequence[Stroke] = (),
+    lining: Canvas | None = None,
 ) -> RenderedFlight:
-    """`cracks` and `shots` replace the spec's own. `others` are drawn, but are not in the truth."""
+    """Write a flight's photos, site files and truth under `folder`.
+
+    `cracks` and `shots` replace the spec's own. `others` are drawn, but are not in the truth.
+    A `lining` replaces all that is drawn, and must show `cracks` itself.
+    """
     folder, canal = storage.absolute(folder), Canal(spec)
     cracks = scatter_cracks(spec, canal) if cracks is None else cracks
     shots = shots or plan_shots(spec, canal)
-    lining = Lining(spec, [*scatter_confusers(spec, canal), *others, *cracks])
+    lining = lining or Lining(spec, [*scatter_confusers(spec, canal), *others, *cracks])
 
     def write(name: str, data: bytes) -> str:
         storage.write_bytes(url := storage.join(folder, name), data)
@@ -83,7 +89,7 @@ def render_flight(
 
 
 def write_photos(
-    spec: FlightSpec, canal: Canal, lining: Lining, shots: list[Shot], folder: str
+    spec: FlightSpec, canal: Canal, lining: Canvas, shots: list[Shot], folder: str
 ) -> None:
     def write(number: int) -> None:
         jpeg = render_photo(spec, canal, lining, shots[number], number)
@@ -97,7 +103,7 @@ def write_photos(
             advance(1)
 
 
-def geojson(shapes: list[shapely.Polygon] | list[shapely.LineString]) -> bytes:
+def geojson(shapes: Sequence[BaseGeometry]) -> bytes:
     features = [
         {"type": "Feature", "properties": {"id": f"C{n:02}"}, "geometry": shape.__geo_interface__}
         for n, shape in enumerate(shapes, 1)

@@ -9,7 +9,8 @@ from PIL import ExifTags, Image
 
 from ...schemas.arrays import Array
 from .canal import Canal
-from .lining import Lining
+from .faults import spoil
+from .lining import Canvas
 from .shots import Shot, told_lens
 from .spec import FlightSpec
 
@@ -22,7 +23,7 @@ _XMP = (
 )
 
 
-def render_photo(spec: FlightSpec, canal: Canal, lining: Lining, shot: Shot, number: int) -> bytes:
+def render_photo(spec: FlightSpec, canal: Canal, lining: Canvas, shot: Shot, number: int) -> bytes:
     rgb = render_pixels(spec, canal, lining, shot, number)
     if shot.strip in spec.turned_strips:
         rgb = cv2.rotate(rgb, cv2.ROTATE_180)
@@ -32,7 +33,7 @@ def render_photo(spec: FlightSpec, canal: Canal, lining: Lining, shot: Shot, num
     return jpeg.getvalue()
 
 
-def render_pixels(spec: FlightSpec, canal: Canal, lining: Lining, shot: Shot, number: int) -> Array:
+def render_pixels(spec: FlightSpec, canal: Canal, lining: Canvas, shot: Shot, number: int) -> Array:
     # One extra node all round, since resizing holds the edge value beyond the outer nodes.
     nodes = [
         (np.arange(-1, side // _MESH_PX + 2) + 0.5) * _MESH_PX - 0.5
@@ -44,7 +45,7 @@ def render_pixels(spec: FlightSpec, canal: Canal, lining: Lining, shot: Shot, nu
     coarse = ((places_m - origin_m) / lining.pixel_m).reshape(mesh.shape).astype(np.float32)
     lookup = cv2.resize(coarse, None, fx=_MESH_PX, fy=_MESH_PX)[_MESH_PX:, _MESH_PX:]
     rgb = cv2.remap(canvas, lookup[: spec.height_px, : spec.width_px], None, cv2.INTER_LINEAR)  # pyright: ignore[reportArgumentType, reportCallIssue]
-    rgb = cv2.GaussianBlur(rgb, (3, 3), 0.55)
+    rgb = spoil(cv2.GaussianBlur(rgb, (3, 3), 0.55), spec.faults)
     noise = np.random.default_rng([spec.seed, 5, number]).integers(
         0, 8, (251, spec.width_px, 1), np.uint8
     )

@@ -11,6 +11,20 @@ class PlacedCrack:
 
 
 @dataclass(frozen=True)
+class Faults:
+    """What spoils every photo of a flight. The defaults spoil nothing."""
+
+    defocus_px: float = 0.0  # sigma
+    motion_px: int = 0  # length of the smear, along the flight
+    contrast: float = 1.0  # the share that haze leaves
+    exposure: float = 1.0  # stored values are multiplied by this
+    # Shares of the picture, which stay at the same place in every photo.
+    shade: float = 0.0
+    smudge: float = 0.0
+    glare: float = 0.0
+
+
+@dataclass(frozen=True)
 class FlightSpec:
     seed: int = 0
     lon: float = 112.5
@@ -24,6 +38,7 @@ class FlightSpec:
     height_px: int = 4000
     gsd_mm: float = 4.7
     jpeg_quality: int = 90
+    faults: Faults = Faults()
 
     cracks: int = 12
     placed_cracks: tuple[PlacedCrack, ...] = ()
