@@ -48,7 +48,7 @@ _REAL = {
     "wild": replace(_SITE, photos_per_strip=4, seed=20),
     "drawn": replace(_DRAWN, seed=30),
 }
-_FIRST_SEED = {"dev": 7000, "test": 8000}
+_FIRST_SEED = {"dev": 7400, "test": 8000}
 _REPEATS = ("soft", "hazy")  # also tracked against `drawn`
 
 

@@ -126,5 +126,7 @@ def _sdnet_slabs(folder: Path) -> list[Slab]:
             blocks += [paths] if all(map(all, paths)) else []
         for paths in blocks[:2]:
             rgb = np.vstack([np.hstack([_read(path) for path in row]) for row in paths])
-            slabs.append(Slab(cv2.resize(rgb, (SLAB_PX, SLAB_PX), interpolation=cv2.INTER_AREA)))
+            rgb = cv2.resize(rgb, (SLAB_PX, SLAB_PX), interpolation=cv2.INTER_AREA)
+            if np.mean(rgb < 50) < 0.02:  # or it shows the dark beyond the concrete's edge
+                slabs.append(Slab(rgb))
     return slabs

@@ -93,7 +93,7 @@ class Collage:
 
     def _box_m(self, left: int, top: int, right: int, bottom: int) -> BaseGeometry:
         corners_px = np.array([(left, top), (right, bottom)]) - 0.5
-        return shapely.box(*(self._origin_m + corners_px * self.pixel_m).ravel())
+        return shapely.MultiPoint(self._origin_m + corners_px * self.pixel_m).envelope
 
     def _lay_banks(self, banks: Sequence[Array], top: int) -> None:
         parts = np.array_split(self._rgb[top:], len(banks), axis=1)
@@ -132,7 +132,7 @@ class Collage:
             for _ in range(2000):
                 turn = cv2.getRotationMatrix2D((0, 0), self._rng.uniform(0, 360), scale_m)[:, :2]
                 at_m = self._rng.uniform(low, high)
-                outline = affinity.affine_transform(outline_px, [*turn.ravel(), *at_m])
+                outline = affinity.affine_transform(outline_px, np.r_[turn.ravel(), at_m])
                 if (room - hidden).covers(outline.buffer(0.3)):
                     break
             else:
