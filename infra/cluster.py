@@ -7,16 +7,16 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from importlib.metadata import version
 from typing import Any, TypeVar, cast
 from weakref import WeakSet
 
 from distributed import Client, Future, KilledWorker
 
-from ..schemas.errors import CanalscanError, ServiceError
+from ..schemas.errors import ServiceError
 from .local_cluster import start_local_cluster
-from .worker_access import StorageAccess
+from .worker_access import StorageAccess, drop_s3_connections
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -39,7 +39,7 @@ class Cluster:
         self._connecting, self._submitting = threading.Lock(), threading.RLock()
         self._live: WeakSet[Future] = WeakSet()
         self._checked: set[str] = set()
-        self._crashes = 0
+        self._crashes, self._closed = 0, False
         self._slots, self._count_at, self._access = 1, 0.0, StorageAccess([""])
         self.startup_s = 0.0
 
@@ -49,12 +49,30 @@ class Cluster:
         items: Sequence[Item],
         crashed: Callable[[Item, str], Result] | None = None,
     ) -> Iterator[list[Result]]:
-        """Each batch's results, in the order in which they finish.
+        """Run `work` on batches of the items, and yield each batch's results as it finishes.
 
-        `crashed` gives the result of an item that brings down any worker that takes it.
+        `crashed` gives the result of an item that brings down any worker that takes it, given the
+        reason. An exception in `work` is never an item's fault: it is raised here, with the
+        worker's traceback.
         """
-        if not items:
-            return
+        try:
+            if items:
+                yield from self._batches(work, items, crashed)
+        except Exception:
+            if self._closed:  # by Ctrl-C in another thread, which is no failure of this flight
+                raise KeyboardInterrupt from None
+            raise
+
+    def close(self) -> None:
+        """Take no more work, even from threads that outlive the flow."""
+        self._closed = True
+
+    def _batches(
+        self,
+        work: Work[Item, Result],
+        items: Sequence[Item],
+        crashed: Callable[[Item, str], Result] | None,
+    ) -> Iterator[list[Result]]:
         self._connect(work)
         self._count_workers()
         running: dict[Future, list[Item]] = {}
@@ -101,20 +119,21 @@ class Cluster:
 
     def _result(self, future: Future) -> Any:
         try:
-            while True:
-                with suppress(TimeoutError):  # its worker may have died with the result in hand
+            while future.status != "error":
+                try:
                     return future.result(timeout=5)
-                self._count_workers()
-        except CanalscanError:
-            raise
-        except KilledWorker as error:
-            raise _Crash("its worker died", error.allowed_failures + 1) from error
+                except TimeoutError:  # its worker may have died with the result in hand
+                    self._count_workers()
+        except KilledWorker:
+            pass
         except (CancelledError, OSError) as error:
             raise ServiceError(f"The Dask scheduler at {self._address} went away.") from error
-        except (MemoryError, RuntimeError, ImportError) as error:  # of the machine, not a photo
+        try:
+            return future.result()
+        except KilledWorker as error:
+            raise _Crash(error.allowed_failures + 1) from error
+        except (MemoryError, ImportError) as error:  # of the machine
             raise ServiceError(f"A Dask worker failed: {error!r}") from error
-        except Exception as error:
-            raise _Crash(repr(error)[:200], _DEATHS) from error
 
     def _alone(
         self, work: Work[Item, Result], item: Item, crashed: Callable[[Item, str], Result] | None
@@ -133,30 +152,40 @@ class Cluster:
                     self._crashes = 0
                     return result
                 except _Crash as crash:
-                    why, count = crash.args
-                    if (deaths := deaths + count) < _DEATHS:
+                    if (deaths := deaths + crash.args[0]) < _DEATHS:
                         continue
                     self._crashes += 1
                     if crashed is None or self._crashes >= _CRASHES_IN_A_ROW:
-                        message = f"Dask workers keep failing ({why}). Are they out of memory?"
+                        message = "Dask workers keep dying. Are they out of memory?"
                         raise ServiceError(message) from crash
-                    return crashed(item, why)
+                    return crashed(item, "it crashed each worker that read it")
 
     def _connect(self, work: Work[Item, Result]) -> None:
         with self._connecting:
+            if self._closed:
+                raise ServiceError("The cluster is closed.")
             if self._client is not None:
                 return
             started = time.perf_counter()
+            shared = bool(self._address)
             self._address = self._address or start_local_cluster(self._resources, self._workers)
             try:
                 client = Client(self._address, timeout=_CONNECT_S, set_as_default=False)  # pyright: ignore[reportArgumentType]
             except (OSError, ValueError) as error:
                 raise ServiceError(f"No Dask scheduler answers at {self._address}.") from error
             self._client = self._resources.enter_context(client)
+            if shared:
+                self._resources.push(self._take_back_keys)
             self._count_workers()
             # Imports and models load on all workers at once. A failure shows with the first batch.
             client.run(_Task(work, [], self._access).run, on_error="ignore")
             self.startup_s = time.perf_counter() - started
+
+    def _take_back_keys(self, kind: type[BaseException] | None, *_: object) -> None:
+        assert self._client
+        if kind is not KeyboardInterrupt and self._client.status == "running":
+            with suppress(OSError, RuntimeError, CancelledError):  # the scheduler has just gone
+                self._client.run(drop_s3_connections, on_error="ignore")
 
     def _count_workers(self) -> None:
         """Workers join and leave. Waits a while if there are none."""
@@ -189,7 +218,7 @@ class Cluster:
 
 
 class _Crash(Exception):
-    """Its arguments are what happened, and how many workers' deaths that counts as."""
+    """A batch was lost with its worker. The argument is how many deaths that counts as."""
 
 
 class _Task:
@@ -198,8 +227,8 @@ class _Task:
 
     def run(self) -> list[Any]:
         _check_version(_VERSION, self._version, "A Dask worker")  # it may have only just joined
-        self._access.adopt()
-        return self._work(self._batch)
+        with self._access.lend():
+            return self._work(self._batch)
 
 
 def _check_version(workers: str, flows: str, who: str) -> None:
@@ -211,5 +240,5 @@ def _check_version(workers: str, flows: str, who: str) -> None:
 
 @contextmanager
 def open_cluster(workers: int | None, scheduler: str | None) -> Generator[Cluster]:
-    with ExitStack() as resources:
-        yield Cluster(resources, workers, scheduler)
+    with ExitStack() as resources, closing(Cluster(resources, workers, scheduler)) as cluster:
+        yield cluster

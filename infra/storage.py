@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,12 +19,15 @@ from fsspec.implementations.local import LocalFileSystem
 
 from ..schemas.errors import CanalscanError, InputError, ServiceError
 from ..schemas.frames import StoredFile
+from .local_files import escape_bytes, listed_name, system_path, walk
 from .outage import Result, patiently
+from .worker_access import lent_s3_options
 
 _LOCAL = LocalFileSystem()
 _HEADER_BYTES = 64 * 1024
-# botocore allows 10 requests at once, which would throttle the reading of headers.
-_S3_OPTIONS: dict[str, Any] = {"config_kwargs": {"max_pool_connections": 64}}
+# What s3fs, adlfs, gcsfs and a disk call a file's version, and the time when it arrived.
+_VERSION_FIELDS = ("ETag", "etag", "mtime")
+_ARRIVAL_FIELDS = ("LastModified", "last_modified", "ctime", "mtime")
 
 
 class Missing(InputError):
@@ -40,9 +44,10 @@ def is_local(url: str) -> bool:
 
 
 def absolute(url: str) -> str:
-    """An address that means the same to a worker with another working directory."""
+    """Return an address that means the same to a worker with another working directory."""
     if is_local(url):
-        return Path(os.path.abspath(os.path.expanduser(url.removeprefix("file://")))).as_posix()
+        path = Path(os.path.abspath(os.path.expanduser(url.removeprefix("file://"))))
+        return escape_bytes(path.as_posix())
     return url.rstrip("/")
 
 
@@ -50,15 +55,27 @@ def join(url: str, *names: str) -> str:
     return posixpath.join(url, *names)
 
 
+def _s3_options() -> dict[str, Any]:
+    config = {
+        "max_pool_connections": 64,  # botocore's 10 would throttle the reading of headers
+        # Aliyun, Tencent and Huawei refuse the checksums that botocore adds by default.
+        "request_checksum_calculation": os.environ.get(
+            "AWS_REQUEST_CHECKSUM_CALCULATION", "when_required"
+        ),
+    }
+    return {"config_kwargs": config, **lent_s3_options()}
+
+
 def _call(url: str, action: Callable[[AbstractFileSystem, str], Result]) -> Result:
     """`action` on the filesystem of `url`, with its failures turned into our own errors."""
     try:
         if is_local(url):
-            return action(_LOCAL, absolute(url))
-        # s3fs keeps listings for ever by default, which would hide new flights and results.
-        options = _S3_OPTIONS if url.startswith("s3://") else {}
-        fs, path = url_to_fs(url, use_listings_cache=False, **options)
-        return patiently(lambda: action(fs, path))
+            return action(_LOCAL, system_path(absolute(url)))
+        options = _s3_options() if url.startswith("s3://") else {}
+        # fsspec takes :: for a chain of filesystems, but in a name it is only text. And s3fs keeps
+        # listings for ever by default, which would hide new flights and results.
+        fs, _ = url_to_fs(url.partition("::")[0], use_listings_cache=False, **options)
+        return patiently(lambda: action(fs, fs._strip_protocol(url)))
     except CanalscanError:
         raise
     except (FileNotFoundError, NotADirectoryError) as error:
@@ -78,8 +95,12 @@ def prepare(url: str) -> None:
     _call(url, lambda fs, _: getattr(fs, "s3", None))
 
 
+def _first_field(info: dict[str, Any], names: tuple[str, ...]) -> Any:
+    return next(filter(None, map(info.get, names)), None)
+
+
 def _version(info: dict[str, Any]) -> str:
-    return f"{info['size']}-{info.get('ETag') or info.get('mtime')}".replace('"', "")
+    return f"{info['size']}-{_first_field(info, _VERSION_FIELDS)}".replace('"', "")
 
 
 def list_files(url: str) -> list[StoredFile]:
@@ -89,13 +110,18 @@ def list_files(url: str) -> list[StoredFile]:
 
 def list_folder(url: str) -> Listing:
     def listing(fs: AbstractFileSystem, root: str) -> Listing:
-        entries: Any = _walk_local(root) if is_local(url) else fs.find(root, detail=True)
+        if is_local(url):
+            entries: Any = [root] if os.path.isfile(root) else walk(root)
+        else:
+            entries = fs.find(root, detail=True)
         if root in entries:
             raise InputError(f"{url} is a file, where a folder was expected.")
         if not entries:
             fs.info(root)
         files = [
-            StoredFile(path.removeprefix(root).lstrip("/"), info["size"], _version(info))
+            StoredFile(
+                _name(url, path.removeprefix(root).lstrip("/")), info["size"], _version(info)
+            )
             for path, info in entries.items()
             if not path.endswith("/")
         ]
@@ -106,30 +132,12 @@ def list_folder(url: str) -> Listing:
 
 
 def _changed_s(info: dict[str, Any]) -> float:
-    return info["LastModified"].timestamp() if "LastModified" in info else info.get("ctime", 0.0)
+    arrived = _first_field(info, _ARRIVAL_FIELDS) or 0.0
+    return arrived.timestamp() if isinstance(arrived, datetime) else arrived
 
 
-def _walk_local(root: str) -> dict[str, dict[str, Any]]:
-    """fsspec's own walk leaves out linked folders, and flights are often made of links."""
-    entries: dict[str, dict[str, Any]] = {root: {}} if os.path.isfile(root) else {}
-    visited: set[str] = set()
-    for folder, children, names in os.walk(root, followlinks=True):
-        children.sort()
-        if (real := os.path.realpath(folder)) in visited:
-            children.clear()
-            continue
-        visited.add(real)
-        prefix = Path(folder).as_posix()
-        for path in (f"{prefix}/{name}" for name in names):
-            with suppress(FileNotFoundError):  # deleted since the folder was read
-                stat = os.stat(path, follow_symlinks=os.path.exists(path))
-                # A copy keeps the card's mtime, so only ctime says when it arrived.
-                entries[path] = {
-                    "size": stat.st_size,
-                    "mtime": stat.st_mtime,
-                    "ctime": stat.st_ctime,
-                }
-    return entries
+def _name(url: str, found: str) -> str:
+    return listed_name(found) if is_local(url) else found
 
 
 def list_level(url: str) -> tuple[list[str], list[str]]:
@@ -137,7 +145,7 @@ def list_level(url: str) -> tuple[list[str], list[str]]:
 
     def level(fs: AbstractFileSystem, root: str) -> tuple[list[str], list[str]]:
         if is_local(url):
-            kinds = {entry.name: entry.is_dir() for entry in os.scandir(root)}
+            kinds = {listed_name(entry.name): entry.is_dir() for entry in os.scandir(root)}
         else:
             entries: Any = fs.ls(root, detail=True)
             kinds = {
@@ -247,7 +255,7 @@ def delete(url: str) -> None:
 def delete_folder(url: str) -> None:
     if is_local(url):
         # What cannot go was written just now by another run, which will clear it away itself.
-        shutil.rmtree(absolute(url), ignore_errors=True)
+        shutil.rmtree(system_path(absolute(url)), ignore_errors=True)
     elif files := if_present(list_files, url):
         with ThreadPoolExecutor(16) as pool:
             list(pool.map(delete, [join(url, file.path) for file in files]))
@@ -282,6 +290,8 @@ class _Patient(AbstractFileSystem):
 def filesystem(url: str) -> tuple[AbstractFileSystem, str]:
     """For libraries that do their own reading."""
     _info(url)
+    if is_local(url) and system_path(absolute(url)) != absolute(url):
+        raise InputError(f"{url} cannot be opened, as its path is not UTF-8. Rename it.")
     scheme, _, path = url.partition("://")
     return (_LOCAL, absolute(url)) if is_local(url) else (_Patient(scheme), path)
 

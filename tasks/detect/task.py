@@ -39,4 +39,4 @@ def mask_pictures(
 
 
 def _crashed(picture: Picture, why: str) -> Detected:
-    return Detected(picture.name, fault=f"it crashed each worker that read it ({why})")
+    return Detected(picture.name, fault=why)

@@ -55,4 +55,4 @@ def _pixels(request: Request) -> int:
 
 
 def _crashed(request: Request, why: str) -> Look:
-    return Look(request.frame, fault=f"it crashed each worker that read it ({why})")
+    return Look(request.frame, fault=why)
