@@ -6,7 +6,7 @@ pull: []  # the flows come from the installed package
 definitions:
   pool: &pool
     name: canalscan
-    work_queue_name: store  # give it a concurrency limit of 1, and each store a queue of its own
+    work_queue_name: store  # each store has a queue of its own, and one worker with --limit 1
   flights: &flights
     root: "{{ $CANALSCAN_ROOT }}"
     out: "{{ $CANALSCAN_STORE }}"
@@ -20,13 +20,11 @@ deployments:
     schedules:
       - cron: "0 2 * * *"
         timezone: Asia/Shanghai
-    concurrency_limit: { limit: 1, collision_strategy: CANCEL_NEW }
     work_pool: *pool
 
   - name: store
     entrypoint: canalscan.flows.deployments.backfill
     parameters: *flights
-    concurrency_limit: 1
     work_pool: *pool
 
   - name: store
@@ -34,5 +32,4 @@ deployments:
     parameters:
       detections: "{{ $CANALSCAN_STORE }}"
       out: "{{ $CANALSCAN_STORE }}/validation"
-    concurrency_limit: 1
     work_pool: *pool

@@ -35,6 +35,7 @@ services:
       PREFECT_SERVER_DATABASE_NAME: prefect
       PREFECT_SERVER_DATABASE_USER: prefect
       PREFECT_SERVER_DATABASE_PASSWORD: ${POSTGRES_PASSWORD:?}
+      PREFECT_SERVER_UI_STATIC_DIRECTORY: /home/canalscan/ui # its default, in site-packages, is root's
       PREFECT_SERVER_UI_API_URL: http://127.0.0.1:4200/api
     ports: [127.0.0.1:4200:4200]
     depends_on: { postgres: { condition: service_healthy } }

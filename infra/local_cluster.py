@@ -1,7 +1,12 @@
 """The Dask cluster that starts when no scheduler is named."""
 
+import asyncio
 import logging
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from multiprocessing import resource_tracker
 
 import dask.config
 from dask.system import CPU_COUNT
@@ -27,11 +32,13 @@ _CONFIG = {
 
 
 def start_local_cluster(resources: ExitStack, workers: int | None) -> str:
-    """One worker a GPU, or else one a core. Returns the scheduler's address."""
+    """Start one worker a GPU, or else one a core, and return the scheduler's address."""
     gpus = cuda_devices()
     workers = workers or gpus or max(1, min(CPU_COUNT, int(MEMORY_LIMIT / _WORKER_BYTES)))
     resources.enter_context(dask.config.set(_CONFIG))
-    cluster = LocalCluster(
+    starter = ThreadPoolExecutor(1, initializer=_deafen_to_ctrl_c)
+    started = starter.submit(
+        LocalCluster,
         n_workers=workers,
         # A GPU needs many threads decoding for it; on a CPU, processes share no lock.
         # One more thread fetches photos meanwhile.
@@ -42,5 +49,28 @@ def start_local_cluster(resources: ExitStack, workers: int | None) -> str:
         memory_limit=0,
         silence_logs=logging.CRITICAL,
     )
-    resources.enter_context(cluster)
+    starter.shutdown(wait=False)
+    resources.enter_context(cluster := started.result())
+
+    async def stop_workers_now() -> None:
+        await asyncio.gather(
+            *(nanny.close(timeout=0.2) for nanny in cluster.workers.values()),
+            return_exceptions=True,
+        )
+
+    def on_exit(kind: type[BaseException] | None, *_: object) -> None:
+        if kind is KeyboardInterrupt:  # or they would be given time to finish their batches
+            cluster.sync(stop_workers_now)
+
+    resources.push(on_exit)
     return cluster.scheduler_address
+
+
+def _deafen_to_ctrl_c() -> None:
+    """Block SIGINT in this thread, and so in the threads and processes that descend from it.
+
+    A terminal sends Ctrl-C to the workers too, but it is for the flow to end them.
+    """
+    if os.name == "posix":
+        resource_tracker.ensure_running()  # starting it later would lift the block
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})

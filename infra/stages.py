@@ -10,10 +10,13 @@ from typing import Any, ParamSpec, TypeVar
 
 from prefect import Flow, Task
 from prefect.cache_policies import NO_CACHE
+from prefect.exceptions import ParameterTypeError
 
 from ..schemas.errors import InputError
 from ..schemas.results import StageClock
 from ..schemas.section import without_credentials
+from .local_files import escape_bytes
+from .temporary_server import temporary_server
 
 Parameters = ParamSpec("Parameters")
 Item = TypeVar("Item")
@@ -60,15 +63,36 @@ def side_by_side(
         pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a whole flight
 
 
+def refuse_credentials(value: Any) -> None:
+    """Raise InputError if any text in a JSON value, at any depth, is an address with a secret."""
+    if isinstance(value, dict | list):
+        for part in [*value, *value.values()] if isinstance(value, dict) else value:
+            refuse_credentials(part)
+    elif isinstance(value, str):
+        try:
+            without_credentials(value)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+
 class _Flow(Flow[Parameters, Result]):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        def escaped(value: Any) -> Any:
+            return escape_bytes(value) if isinstance(value, str) else value
+
+        with temporary_server():
+            return super().__call__(
+                *map(escaped, args), **{name: escaped(value) for name, value in kwargs.items()}
+            )
+
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        """Prefect stores parameters before it validates them, so a secret must be stopped here."""
-        for value in parameters.values():
-            try:
-                without_credentials(value if isinstance(value, str) else "")
-            except ValueError as error:
-                raise InputError(str(error)) from None
-        return super().serialize_parameters(parameters)
+        """Return what Prefect may store of the parameters, which it does before validating them."""
+        refuse_credentials(stored := super().serialize_parameters(parameters))
+        try:
+            self.validate_parameters(parameters)
+        except ParameterTypeError:  # such as a key, given as a setting that does not exist
+            return {}
+        return stored
 
 
 def pipeline(function: Callable[Parameters, Result]) -> Flow[Parameters, Result]:

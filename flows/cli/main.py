@@ -10,14 +10,13 @@ from typing import Any
 import click
 
 from ...schemas.errors import CanalscanError, InputError
+from .interrupt import prompt_ctrl_c
 from .status import BAD_INPUT, FAILED
 
 _GROUPS = ("campaign", "flight", "hazard", "inspect", "model", "plan", "report", "store", "track")
 _GROUPS += ("validation",)
-_NO_FLOW = ("inspect", "status", "promote", "remove", "prune", "serve")
+_NO_FLOW = ("inspect", "status", "promote", "remove", "prune", "serve", "check")
 _PREFECT_DEFAULTS = {
-    "DO_NOT_TRACK": "1",
-    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
     "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",  # a first start makes a database
@@ -26,6 +25,7 @@ _PREFECT_DEFAULTS = {
     "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    "PYTHONWARNINGS": "ignore:resource_tracker",  # it would report what it cleans up after Ctrl-C
     # Workers have the cores; the flow's own matrices are too small to share out.
     "OPENBLAS_NUM_THREADS": "1",
 }
@@ -63,7 +63,8 @@ def main() -> None:
         os.environ.setdefault(name, value)
     gc.set_threshold(50_000)  # the libraries bring a million objects, which each sweep visits
     try:
-        cli()
+        with prompt_ctrl_c():
+            cli()
     except CanalscanError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)

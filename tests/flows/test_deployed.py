@@ -122,7 +122,7 @@ def test_a_scheduled_run_picks_up_a_new_flight_and_the_next_does_nothing(site, t
     assert not site.proxy.paths("GET", ".JPG")
     assert not [path for path in site.proxy.paths("PUT", ".parquet") if "/reach-7" in path]
     assert finished["auto_scheduled"] and finished["empirical_policy"]["retries"] == 2
-    assert {d["global_concurrency_limit"]["limit"] for d in deployments} == {1}
+    assert not any(d["global_concurrency_limit"] for d in deployments)
     (schedule,) = (s["schedule"] for d in deployments for s in d["schedules"])
     assert schedule["timezone"] == "Asia/Shanghai"
     texts = [stored, str(deployments), log.read_text(), (site.folder / "dask.log").read_text()]

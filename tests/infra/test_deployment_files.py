@@ -4,9 +4,11 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
 import yaml
 from distributed.cli import dask_scheduler, dask_worker
 from prefect.flows import load_flow_from_entrypoint
+from prefect.settings import Settings
 
 from canalscan.flows.cli.campaign_commands import serve
 
@@ -51,8 +53,17 @@ def test_each_command_line_is_accepted_by_its_program():
         PROGRAMS[tuple(line[:2])].make_context(line[1], line[2:])
 
 
+def test_prefect_is_given_a_ui_folder_that_the_images_user_can_write():
+    user = re.search(r"^USER (\w+)", (ROOT / "infra/Dockerfile").read_text(), re.MULTILINE)[1]
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in SERVICES["prefect"]["environment"].items():
+            patch.setenv(name, value)
+        assert str(Settings().server.ui.static_directory).startswith(f"/home/{user}/")
+
+
 def test_prefect_yaml_names_flows_that_take_its_parameters():
     for deployment in yaml.safe_load((ROOT / "prefect.yaml").read_text())["deployments"]:
+        assert "concurrency_limit" not in deployment  # a power cut would leave its slot taken
         flow = load_flow_from_entrypoint(deployment["entrypoint"])
         assert flow.retries == 2 and set(deployment["parameters"]) <= set(
             flow.parameters.properties
