@@ -4,13 +4,13 @@ from ..infra import storage
 from ..infra.cluster import open_cluster
 from ..infra.stages import pipeline
 from ..schemas.batch import Batch
-from ..schemas.results import LocateSummary
+from ..schemas.metrics import LocateReport
 from ..schemas.settings import Settings
 from ..tasks.calibrate.choose import supporting_photos
 from ..tasks.calibrate.task import calibrate
 from ..tasks.detect.worker import ModelOnWorker
 from ..tasks.ingest.task import ingest
-from ..tasks.locate.gcp_list import read_marks
+from ..tasks.locate.gcp_list import read_mark_table, table_marks
 from ..tasks.locate.marks import find_views
 from ..tasks.locate.task import write_marks
 from ..tasks.sections.eyes import Eyes
@@ -22,10 +22,11 @@ _ROUNDS = 3
 
 
 @pipeline
-def locate(flight: str, marks: str, out: str, settings: Settings | None = None) -> LocateSummary:
+def locate(flight: str, marks: str, out: str, settings: Settings | None = None) -> LocateReport:
     """Write each label's position, from its pixels alone, to the CSV file `out`."""
     settings = settings or Settings()
-    crs, marked = read_marks(storage.absolute(marks), settings.columns)
+    table = read_mark_table(storage.absolute(marks), settings.columns)
+    _, marked = table_marks(table)
     survey = Survey(ingest(flight, settings), settings)
     views = find_views(survey, marked)
     with open_cluster(settings.workers, settings.scheduler) as cluster:
@@ -36,4 +37,4 @@ def locate(flight: str, marks: str, out: str, settings: Settings | None = None) 
             calibrate(survey)
             if not (requests := supporting_photos(survey, views.frames)):
                 break
-    return write_marks(survey, views, crs, storage.absolute(out))
+    return write_marks(survey, views, Batch([table]), storage.absolute(out))

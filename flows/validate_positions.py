@@ -13,7 +13,7 @@ def validate(
 ) -> Metrics:
     """Match a store or a table of points with checkpoints, and write the results into `out`."""
     detections, checkpoints, out = map(storage.absolute, (detections, checkpoints, out))
-    outcome = compare(detections, checkpoints, settings or ValidationSettings())
-    write_report(outcome, detections, checkpoints, out)
-    post_artifacts(outcome.metrics)
-    return outcome.metrics
+    outcome, metrics = compare(detections, checkpoints, settings or ValidationSettings())
+    write_report(outcome, metrics, detections, checkpoints, out)
+    post_artifacts(metrics)
+    return metrics

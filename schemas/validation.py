@@ -15,5 +15,6 @@ class ValidationSettings(Section):
     checkpoint_sigma_m: float = Field(default=0.0, ge=0)
     max_rmse_m: float | None = Field(default=None, gt=0)
     max_error_m: float | None = Field(default=None, gt=0)
+    max_height_rmse_m: float | None = Field(default=None, gt=0)
     min_recall: float | None = Field(default=None, ge=0, le=1)
     min_precision: float | None = Field(default=None, ge=0, le=1)

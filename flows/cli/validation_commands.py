@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from .options import INPUT, OUTPUT_FOLDER
-from .status import DONE, FAILED
+from .options import INPUT, OUTPUT, OUTPUT_FOLDER, site_options
+from .status import DONE, FAILED, INCOMPLETE
 
 
 @click.command()
@@ -32,6 +32,13 @@ from .status import DONE, FAILED
 @click.option(
     "--max-error", "max_error_m", type=float, metavar="METRES", help="Fail on any larger error."
 )
+@click.option(
+    "--max-height-rmse",
+    "max_height_rmse_m",
+    type=float,
+    metavar="METRES",
+    help="Fail above this RMSE in height.",
+)
 @click.option("--min-recall", type=float, help="Fail if a smaller share of checkpoints is found.")
 @click.option(
     "--min-precision", type=float, help="Fail if a smaller share of detections is matched."
@@ -42,11 +49,12 @@ def validate(
 ) -> None:
     """Compare crack positions with surveyed checkpoints.
 
-    DETECTIONS is a store or a table of points. Exits 1 if a stated limit is not met.
+    DETECTIONS is a store or a table of points. Exits 1 if a stated limit is not met, or if
+    there is too little evidence to judge it.
     """
     from ...schemas.validation import ValidationSettings
     from .config import checked, site_settings
-    from .summaries import validation_summary
+    from .validation_summary import validation_summary
 
     given = site_settings(config).model_dump(include={"columns", "pose_crs"})
     given |= {key: value for key, value in options.items() if value is not None}
@@ -58,4 +66,27 @@ def validate(
     sys.exit(FAILED if metrics.passed is False else DONE)
 
 
-COMMANDS = (validate,)
+@click.command()
+@click.argument("flight", type=INPUT)
+@click.option(
+    "--marks", required=True, type=INPUT, help="Pixel marks, as an OpenDroneMap GCP list."
+)
+@click.option("--out", required=True, type=OUTPUT, help="The CSV file to write.")
+@site_options
+def locate(flight: str, marks: str, out: str, **options: Any) -> None:
+    """Put marked pixels on the ground, calibrated as in run.
+
+    Where the list has true coordinates, the errors against them are reported.
+    """
+    from .config import site_settings
+    from .validation_summary import locate_summary
+
+    settings = site_settings(**options)
+    from .. import locate_marks
+
+    report = locate_marks.locate(flight, marks, out, settings)
+    click.echo(locate_summary(report, out))
+    sys.exit(INCOMPLETE if report.problems else DONE)
+
+
+COMMANDS = (validate, locate)

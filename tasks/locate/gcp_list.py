@@ -9,7 +9,7 @@ from ...schemas.errors import InputError
 from ..geometry.datum import LONLAT
 from ..tables.columns import Names
 from ..tables.positions import own_crs
-from ..tables.reader import read_table
+from ..tables.reader import Table, read_table
 
 _NEEDS = (("photo", "column", "row"),)
 _FORM = "a coordinate system on line 1, then X Y Z column row photo label from line 2"
@@ -24,11 +24,20 @@ class Mark:
 
 
 def read_marks(url: str, names: Names | None = None) -> tuple[CRS, list[Mark]]:
-    """The ground coordinates serve only to tell unlabelled marks apart."""
+    """Read a list's coordinate system and its marks."""
+    return table_marks(read_mark_table(url, names))
+
+
+def read_mark_table(url: str, names: Names | None) -> Table:
     try:
-        table = read_table(url, names, _NEEDS)
+        return read_table(url, names, _NEEDS)
     except InputError as error:
         raise InputError(f"{error} A GCP list has {_FORM}.") from error
+
+
+def table_marks(table: Table) -> tuple[CRS, list[Mark]]:
+    """Take one mark a row. The ground coordinates serve only to tell unlabelled marks apart."""
+    url = table.url
     crs = own_crs(table)
     if crs is None and (table.has("x") or table.has("east")):
         raise InputError(f"{url} names no grid. Put one on its first line, such as EPSG:4546.")

@@ -7,8 +7,9 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
+from ...schemas.metrics import Metrics
 from ..geometry.grid import SiteGrid
-from .compare import Outcome
+from .outcome import Outcome
 
 _BLUE, _RED, _AMBER, _GREY = "#1f5f99", "#c62828", "#e08a00", "#8a929a"
 _STYLE = {
@@ -21,12 +22,12 @@ _STYLE = {
 _VECTOR_MARKS = 3000  # more than this are drawn as a picture, to keep the page small
 
 
-def charts(outcome: Outcome) -> dict[str, str]:
+def charts(outcome: Outcome, metrics: Metrics) -> dict[str, str]:
     with rc_context(_STYLE):  # pyright: ignore[reportArgumentType]
         figures = {
             "histogram": _histogram(outcome),
-            "scatter": _scatter(outcome),
-            "map": _map(outcome),
+            "scatter": _scatter(outcome, metrics),
+            "map": _map(outcome, metrics),
         }
         return {name: _svg(figure) for name, figure in figures.items()}
 
@@ -50,9 +51,9 @@ def _histogram(outcome: Outcome) -> Figure:
     return figure
 
 
-def _scatter(outcome: Outcome) -> Figure:
+def _scatter(outcome: Outcome, metrics: Metrics) -> Figure:
     figure = Figure((4.8, 3.3), layout="constrained")
-    axes, pairs, metrics = figure.add_subplot(aspect="equal"), outcome.pairs, outcome.metrics
+    axes, pairs = figure.add_subplot(aspect="equal"), outcome.pairs
     axes.axhline(0, color="#dde1e5", zorder=0)
     axes.axvline(0, color="#dde1e5", zorder=0)
     axes.scatter(pairs.east_m, pairs.north_m, 12, _BLUE, rasterized=metrics.matched > _VECTOR_MARKS)
@@ -77,7 +78,7 @@ def _scatter(outcome: Outcome) -> Figure:
     return figure
 
 
-def _map(outcome: Outcome) -> Figure:
+def _map(outcome: Outcome, metrics: Metrics) -> Figure:
     figure = Figure((9.6, 5.2), layout="constrained")
     axes, pairs = figure.add_subplot(), outcome.pairs
     grid = SiteGrid.around(outcome.comparison.checkpoints.lonlat)
@@ -98,9 +99,9 @@ def _map(outcome: Outcome) -> Figure:
             label=f"{label} ({len(points)})",
             rasterized=many,
         )  # pyright: ignore[reportArgumentType]
-    if outcome.metrics.max_m:
+    if metrics.max_m:
         span_m = max(float(np.ptp(truth, axis=0).max()), 1.0)
-        times = max(1, float(f"{0.1 * span_m / outcome.metrics.max_m:.1g}"))
+        times = max(1, float(f"{0.1 * span_m / metrics.max_m:.1g}"))
         arrows = (*truth[pairs.checkpoints].T, pairs.east_m, pairs.north_m)
         axes.quiver(
             *arrows,

@@ -1,12 +1,10 @@
 """Detections and checkpoints, from wherever they come, as named points."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 import shapely
-from pyproj import CRS
-from shapely.geometry.base import BaseGeometry
 
 from ...infra import storage
 from ...infra.store import Store
@@ -15,100 +13,85 @@ from ...schemas.errors import InputError
 from ...schemas.layers import COVERAGE, CRACKS
 from ...schemas.validation import ValidationSettings
 from ..geometry.datum import stated_crs
-from ..geometry.grid import SiteGrid
-from ..site.vectors import read_vectors
-from ..tables.columns import Names, by_heading, recognise
-from ..tables.positions import Reading, is_near, read_positions, settle
-from ..tables.reader import read_table
+from ..tables.columns import by_heading
+from ..tables.positions import is_near, settle
 from ..track.current import read_inventory, sources_with
-
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xls")
+from .point_files import MEASURES, PointFile, read_point_file
 
 
 @dataclass(frozen=True)
 class Points:
-    ids: Array
+    labels: Array  # empty where a point has none
     lonlat: Array
     sigma_m: Array  # NaN where unknown
     flights: Array
+    measures: dict[str, Array]
+
+    @classmethod
+    def placed(cls, labels: Array, lonlat: Array, measures: dict[str, Array]) -> "Points":
+        return cls(labels, lonlat, np.full(len(labels), np.nan), np.full(len(labels), ""), measures)
+
+    def ids(self, rows: Array) -> Array:
+        """Return the labels of some points, or else their numbers."""
+        return np.array([self.labels[row] or str(row + 1) for row in rows], object)
 
 
 @dataclass(frozen=True)
 class Comparison:
     detections: Points
     checkpoints: Points
-    inspected: Array | None  # polygons, where the detections come from a store
-    notices: list[str]
-
-
-@dataclass(frozen=True)
-class _Source:
-    url: str
-    ids: list[str]
-    readings: list[Reading]
+    notices: list[str] = field(default_factory=list)
+    # The rest is known only where the detections come from a store.
+    coverage: pd.DataFrame | None = None
+    patterns: pd.DataFrame | None = None  # map cracking, which has no one place to measure
+    has_walls: bool = False
 
 
 def read_comparison(detections: str, checkpoints: str, settings: ValidationSettings) -> Comparison:
+    """Read both sides into longitude and latitude in the photos' datum."""
     crs, pose_crs = (stated_crs(text) for text in (settings.crs, settings.pose_crs))
-    truth, notices, inspected = _read_file(checkpoints, crs, pose_crs, settings.columns), [], None
-    if not truth.ids:
+    truth = read_point_file(checkpoints, crs, pose_crs, settings.columns).without_repeats()
+    if not len(truth.labels):
         raise InputError(f"{checkpoints} holds no checkpoints.")
-
-    def settled(source: _Source, site_lonlat: Array) -> Points:
-        reading = settle(source.url, source.readings, site_lonlat)
-        if not reading.as_headed:
-            notices.append(f"{source.url} was read with {reading.meaning}.")
-        count = len(source.ids)
-        return Points(
-            np.array(source.ids, object), reading.lonlat, np.full(count, np.nan), np.full(count, "")
-        )
-
+    notices, coverage, patterns, has_walls = [], None, None, False
     if storage.is_file(detections):
-        listed = _read_file(detections, crs, pose_crs, by_heading(settings.columns))
+        listed = read_point_file(detections, crs, pose_crs, by_heading(settings.columns))
         sure = [reading.lonlat for reading in truth.readings if reading.as_headed]
-        found = settled(listed, np.concatenate(sure or [r.lonlat for r in truth.readings]))
+        found = settled(listed, np.concatenate(sure or [r.lonlat for r in truth.readings]), notices)
         site_lonlat = found.lonlat
     else:
-        found, inspected, site_lonlat = _read_store(Store(detections), settings.flight)
-    surveyed = settled(truth, site_lonlat)
+        cracks, coverage = _read_store(Store(detections), settings.flight)
+        is_pattern = np.asarray(cracks["kind"] == "pattern")
+        found, patterns = _crack_points(cracks.loc[~is_pattern]), cracks.loc[is_pattern]
+        site_lonlat = shapely.get_coordinates(shapely.centroid(np.asarray(coverage["geometry"])))
+        has_walls = bool(np.asarray(cracks["station_m"].notna()).any())
+    surveyed = settled(truth, site_lonlat, notices)
     if len(site_lonlat) and not is_near(surveyed.lonlat, site_lonlat):
         raise InputError(
             f"The checkpoints in {checkpoints} lie nowhere near the detections. Is --crs right?"
         )
-    return Comparison(found, surveyed, inspected, notices)
+    return Comparison(found, surveyed, notices, coverage, patterns, has_walls)
 
 
-def _read_store(store: Store, flight: str | None) -> tuple[Points, Array, Array]:
+def settled(file: PointFile, site_lonlat: Array, notices: list[str]) -> Points:
+    """Choose the reading of a file's axes that fits the site, noting one that is not as headed."""
+    reading = settle(file.url, file.readings, site_lonlat)
+    if not reading.as_headed:
+        notices.append(f"{file.url} was read with {reading.meaning}.")
+    return Points.placed(file.labels, reading.lonlat, file.measures)
+
+
+def _read_store(store: Store, flight: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
     pointers = [p for p in sources_with(store, flight).pointers if flight in (None, p.flight)]
     cracks = store.read(pointers[0], CRACKS) if len(pointers) == 1 else read_inventory(store)
-    coverage = pd.concat([store.read(pointer, COVERAGE) for pointer in pointers])
-    columns = ("crack_id", ["lon", "lat"], "position_sigma_m", "flight")
-    shapes = np.asarray(coverage["geometry"])
-    # Too coarse still counts as looked at: a crack missed there is a miss.
-    seen = shapes[np.asarray(coverage["status"] != "gap")]
-    site_lonlat = shapely.get_coordinates(shapely.centroid(shapes))
-    return Points(*(np.asarray(cracks[column]) for column in columns)), seen, site_lonlat
+    return cracks, pd.concat([store.read(pointer, COVERAGE) for pointer in pointers])
 
 
-def _read_file(url: str, crs: CRS | None, pose_crs: CRS | None, names: Names) -> _Source:
-    if not url.lower().endswith(_TABLE_SUFFIXES):
-        features = read_vectors(url, pose_crs, crs)
-        named = sorted((r[1], c) for c in features if (r := recognise(str(c))) and r[0] == "id")
-        ids = features[named[0][1]].astype(str) if named else range(1, len(features) + 1)
-        lonlat = np.array([_centre(shape) for shape in features["geometry"]]).reshape(-1, 2)
-        return _Source(url, [str(name) for name in ids], [Reading(lonlat, "its geometry", True)])
-    table = read_table(url, names)
-    readings = read_positions(table, crs, pose_crs, "--crs")
-    for line, position in zip(table.lines, readings[0].lonlat, strict=True):
-        if not np.isfinite(position).all():
-            raise InputError(f"{url}, line {line}: a coordinate is missing.")
-    ids = table.cells.get("id", [""] * len(table.lines))
-    return _Source(url, [name or str(n) for n, name in enumerate(ids, 1)], readings)
-
-
-def _centre(shape: BaseGeometry) -> Array:
-    """A line's length-weighted centre, as in the cracks layer. Degrees would weight it wrongly."""
-    if isinstance(shape, shapely.Point):
-        return np.array([shape.x, shape.y])
-    grid = SiteGrid(*shapely.get_coordinates(shape)[0].tolist())
-    return grid.to_lonlat(shapely.get_coordinates(shapely.centroid(grid.shape_to_xy(shape))))[0]
+def _crack_points(cracks: pd.DataFrame) -> Points:
+    return Points(
+        np.asarray(cracks["crack_id"], object),
+        np.asarray(cracks[["lon", "lat"]], float),
+        np.asarray(cracks["position_sigma_m"], float),
+        np.asarray(cracks["flight"], object),
+        {name: np.asarray(cracks[name], float) for name in MEASURES},
+    )

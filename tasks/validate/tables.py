@@ -2,7 +2,10 @@
 
 from typing import Any
 
-from .compare import Outcome, Pairs
+import numpy as np
+
+from .outcome import Outcome, Pairs
+from .point_files import MEASURES
 
 PAIR_COLUMNS = (
     "checkpoint_id",
@@ -16,18 +19,20 @@ PAIR_COLUMNS = (
     "north_m",
     "error_m",
     "position_sigma_m",
+    "height_error_m",
+    "width_error_mm",
+    "length_error_m",
 )
-UNMATCHED_COLUMNS = ("status", "id", "flight", "lon", "lat")
+UNMATCHED_COLUMNS = ("status", "id", "flight", "lon", "lat", "ground")
 
 
 def pair_rows(outcome: Outcome, pairs: Pairs) -> list[tuple[Any, ...]]:
     truth, found = outcome.comparison.checkpoints, outcome.comparison.detections
     a, b = pairs.checkpoints, pairs.detections
     degrees = (*truth.lonlat[a].round(9).T, *found.lonlat[b].round(9).T)
-    metres = (
-        values.round(4) for values in (pairs.east_m, pairs.north_m, pairs.error_m, found.sigma_m[b])
-    )
-    columns = (truth.ids[a], found.ids[b], found.flights[b], *degrees, *metres)
+    errors = (pairs.measure_errors.get(name, np.full(len(a), np.nan)) for name in MEASURES)
+    figures = (pairs.east_m, pairs.north_m, pairs.error_m, found.sigma_m[b], *errors)
+    columns = (truth.ids(a), found.ids(b), found.flights[b], *degrees, *np.round(figures, 4))
     return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
@@ -37,9 +42,15 @@ def unmatched_rows(outcome: Outcome) -> list[tuple[Any, ...]]:
         ("missed", truth, outcome.missed),
         ("extra", found, outcome.extra),
         ("outside", truth, outcome.outside),
+        ("in_pattern", truth, outcome.in_patterns),
     )
-    return [
-        (status, str(points.ids[n]), str(points.flights[n]), *points.lonlat[n].round(9).tolist())
+    rows = [
+        (status, name, str(points.flights[n]), *points.lonlat[n].round(9).tolist())
+        + (outcome.ground[n] if points is truth else "",)
         for status, points, numbers in kinds
-        for n in numbers
+        for n, name in zip(numbers, points.ids(numbers), strict=True)
     ]
+    if (patterns := outcome.comparison.patterns) is not None:
+        extra = patterns[["crack_id", "flight", "lon", "lat"]].iloc[outcome.extra_patterns]
+        rows += [("extra", *row, "") for row in extra.itertuples(index=False)]
+    return rows

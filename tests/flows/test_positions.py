@@ -1,9 +1,12 @@
 """Position accuracy on rendered flights with the errors that real ones have."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
-from flights import SMALL, link_photos, render, run
+from flights import SMALL, command, link_photos, render, run, site_options
 
 from canalscan import flows
 from canalscan.schemas.errors import InputError
@@ -94,3 +97,16 @@ def test_locate_uses_pixels_alone(changes, limit_m, scheduler, tmp_path):
     assert list(located.columns) == ["id", "x", "y", "z", "views"] and set(located.id) == set(truth)
     errors_m = located[["x", "y"]].to_numpy() - [truth[label] for label in located.id]
     assert np.sqrt(np.mean(np.sum(errors_m**2, axis=1))) <= limit_m
+
+
+def test_locate_reports_its_crs_and_its_errors_against_true_coordinates(tiny, scheduler, tmp_path):
+    crs, *marks = (line.split() for line in Path(tiny.marks).read_text().splitlines())
+    moved = [" ".join([str(float(mark[0]) + 2), *mark[1:]]) for mark in marks]
+    (tmp_path / "marks.txt").write_text("\n".join([crs[0], *moved]))
+    options = ("--scheduler", scheduler, *site_options(tiny.settings))
+    done = command(
+        "locate", tiny.photos, "--marks", "marks.txt", "--out", "out.csv", *options, cwd=tmp_path
+    )
+    assert done.returncode == 0 and crs[0] in done.stdout
+    rmse_m, height_m = map(float, re.findall(r"RMSE ([\d.]+) m", done.stdout))
+    assert rmse_m == pytest.approx(2, abs=0.1) and height_m < 0.3

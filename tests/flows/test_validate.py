@@ -72,8 +72,8 @@ def test_a_badly_placed_flight_cannot_look_accurate(tmp_path):
     found = np.r_[POINTS[:2] + 0.01, POINTS[2:] + (1.5, 0)]
     files = write_points(tmp_path / "found.csv", found), write_points(tmp_path / "true.csv", POINTS)
     metrics = validate(*files, tmp_path, max_rmse_m=0.1)
-    assert metrics.rmse_m < 0.02 and metrics.near_misses == 8 and metrics.passed is False
-    assert "Near misses (8)" in (tmp_path / "report.html").read_text()
+    assert metrics.rmse_m == pytest.approx(1.342, abs=0.001) and metrics.passed is False
+    assert '<b id="rmse">1.342 m' in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize(
