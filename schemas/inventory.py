@@ -60,11 +60,15 @@ REACHES = make_layer(
     ("new", _COUNT, "", "Open cracks that are new"),
     ("grown", _COUNT, "", "Open cracks that have grown"),
     ("not_found", _COUNT, "", "Cracks seen before, and not by the last flight to look"),
+    ("needs_check", _COUNT, "", "Open cracks that need a check, and are not yet confirmed"),
     ("crack_length_m", _REAL, "m", "Of the open cracks"),
     ("worst_hazard", _TEXT, "", "Null with no open crack"),
-    ("area_m2", _REAL, "m2", "That any flight was to inspect"),
+    ("area_m2", _REAL, "m2", "Of lining that any flight was to inspect"),
     ("inspected_m2", _REAL, "m2", "That its latest survey inspected"),
-    ("share_inspected", _REAL, "", "inspected_m2 over area_m2"),
+    ("obscured_m2", _REAL, "m2", "Of lining that something hid from its latest survey"),
+    ("not_lining_m2", _REAL, "m2", "Of other ground that was flown over; not part of area_m2"),
+    ("share_inspected", _REAL, "", "inspected_m2 over area_m2; null with no lining"),
+    ("min_width_mm", _REAL, "mm", "Thinnest crack that would show on 90 % of what was inspected"),
     ("last_flown", _TIME, "", "When its latest flight, named in `flight`, was flown"),
 )
 

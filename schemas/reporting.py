@@ -28,6 +28,9 @@ class Written(BaseModel):
     url: str
     cracks: dict[str, int]  # listed, by hazard class
     closed: int  # left out as rejected or repaired
-    unseen_m2: float
+    needs_check: int = 0  # of those listed
+    unseen_m2: float  # lining that was not inspected, for any reason
     unseen_places: int
+    patches: dict[str, int] = {}  # by cause
+    min_width_mm: float | None = None
     notes: list[str] = []

@@ -30,16 +30,21 @@ flight_option = click.option("--flight", help="Only this flight, as it saw thing
 
 
 def _summary(what: str, written: "Written") -> str:
-    from .summaries import area_text, counts_text
+    from .summaries import OPENING_WORDS, area_text, counts_text, cracks_text, limit_lines
 
-    cracks = counts_text(written.cracks, ("critical", "high", "moderate", "low"))
+    cracks = cracks_text(written.cracks, written.needs_check)
     lines = [f"{what} written to {written.url}", f"  Cracks       {cracks}"]
     if written.closed:
         lines.append(f"  Left out     {written.closed} rejected or repaired")
+    if openings := written.patches.get("opening"):
+        lines.append(f"  OPENINGS     {openings}: each a {OPENING_WORDS}")
+    if written.patches:
+        lines.append(f"  Patches      {counts_text(written.patches, tuple(written.patches))}")
     if places := written.unseen_places:
         lines.append(
             f"  NOT SEEN     {area_text(written.unseen_m2)} in {places} place{'s' * (places > 1)}"
         )
+    lines += limit_lines(written.min_width_mm)
     return "\n".join(lines + [f"  Note         {note}" for note in written.notes])
 
 

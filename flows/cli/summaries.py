@@ -7,6 +7,15 @@ from ...schemas.results import CalibrationReport, RunSummary
 
 _LISTED = 20
 _STATUSES = ("inspected", "spare", "rejected", "skipped")
+_GROUND_WORDS = {
+    "inspected": "inspected",
+    "too_coarse": "too coarse",
+    "poor_image": "in poor photos",
+    "gap": "NOT SEEN",
+    "obscured": "obscured",
+    "not_lining": "not lining",
+}
+OPENING_WORDS = "wide gap or hole, where a slab may have collapsed"
 
 
 def counts_text(counts: dict[str, int], order: tuple[str, ...]) -> str:
@@ -42,22 +51,53 @@ def rejected_lines(rejected: dict[str, str]) -> list[str]:
     return lines[:_LISTED] + more
 
 
-def run_summary(summary: RunSummary, store: str) -> str:
-    total_m2 = sum(summary.coverage_m2.values())
-    ground = ", ".join(
-        f"{area_text(summary.coverage_m2[status])} {words}"
-        for status, words in (
-            ("inspected", "inspected"),
-            ("too_coarse", "too coarse"),
-            ("gap", "NOT SEEN"),
+def cracks_text(by_hazard: dict[str, int], needs_check: int) -> str:
+    cracks = counts_text(by_hazard, ("critical", "high", "moderate", "low"))
+    return f"{cracks}; {needs_check} to be checked" if needs_check else cracks
+
+
+def limit_lines(min_width_mm: float | None) -> list[str]:
+    if min_width_mm is None:
+        return []
+    return [f"  Limit        cracks under {min_width_mm:.3g} mm wide may have been missed"]
+
+
+def _causes(summary: RunSummary, status: str) -> list[str]:
+    """List what caused a status, the largest area first."""
+    causes_m2 = summary.causes_m2.get(status, {})
+    return sorted(causes_m2, key=lambda cause: -causes_m2[cause])
+
+
+def _ground_lines(summary: RunSummary) -> list[str]:
+    areas_m2, parts = summary.coverage_m2, []
+    for status, words in _GROUND_WORDS.items():
+        if status in areas_m2:
+            causes = ", ".join(_causes(summary, status)[:3])
+            parts.append(f"{area_text(areas_m2[status])} {words}" + f" ({causes})" * bool(causes))
+    lines = [f"  Area         {area_text(sum(areas_m2.values()))}: {', '.join(parts)}"]
+    if not areas_m2.get("inspected") and areas_m2.keys() & {"obscured", "not_lining"}:
+        lines.append(
+            "  Lining       NONE FOUND, so nothing was inspected. If the photos do show it, name "
+            "what it is made of with --lining, or give --lining all"
         )
-        if status in summary.coverage_m2
-    )
+    elif areas_m2.get("not_lining"):
+        # Rounded down, so that 100 % is never said of lining with a gap in it.
+        percent = int(1000 * areas_m2["inspected"] / summary.lining_m2 + 1e-6) / 10
+        lines.append(f"  Lining       {area_text(summary.lining_m2)}, {percent:g} % inspected")
+    lines += limit_lines(summary.min_width_mm)
+    if opening_m2 := summary.causes_m2.get("obscured", {}).get("opening"):
+        lines.append(f"  OPENINGS     {area_text(opening_m2)} of {OPENING_WORDS}")
+    if summary.patches:
+        lines.append(f"  Patches      {summary.patches} within the lining; the report shows each")
+    return lines
+
+
+def run_summary(summary: RunSummary, store: str) -> str:
     state = "already up to date" if summary.reused else "published"
     lines = [
         f"Flight {summary.flight}: {state} in {store} (run {summary.run_id})",
-        f"  Cracks       {counts_text(summary.cracks, ('critical', 'high', 'moderate', 'low'))}",
-        f"  Area         {area_text(total_m2)}: {ground}",
+        f"  Cracks       {cracks_text(summary.cracks, summary.needs_check)}",
+        *_ground_lines(summary),
         f"  Photos       {counts_text(summary.photos, _STATUSES)}",
         f"  Calibration  {calibration_line(summary.calibration)}",
     ]
@@ -77,8 +117,8 @@ def campaign_summary(summary: CampaignSummary, everything: bool) -> str:
         words = [report.why]
         if result := report.result:
             words.append(f"{sum(result.cracks.values())} cracks")
-            words += [f"{len(result.rejected)} photos rejected"] * bool(result.rejected)
-            words += [f"{area_text(result.unseen_m2)} NOT SEEN well"] * bool(result.unseen_m2)
+            words += ["OPENINGS in the lining"] * ("opening" in _causes(result, "obscured"))
+            words += result.shortfalls
         if everything or report.outcome not in ("up to date", "not selected"):
             rows.append((report.flight, report.outcome, "; ".join(filter(None, words))))
     return "\n".join([summary.headline(), *_columns(rows, "  ")])

@@ -24,7 +24,7 @@ from .selection import select
 from .sheets import ABOUT_SHEET, table_csv, workbook_bytes
 
 SUFFIXES = (".gpkg", ".geojson", ".kml", ".csv", ".xlsx")
-_OWN_LAYERS = {"cracks", "unseen", "reaches", STYLES_LAYER, ABOUT_SHEET}
+_OWN_LAYERS = {"cracks", "patches", "unseen", "reaches", STYLES_LAYER, ABOUT_SHEET}
 
 
 class ExportFile:
@@ -71,7 +71,12 @@ class ExportFile:
             wkt = self._crs.to_wkt(WktVersion.WKT1_GDAL) or self._crs.to_wkt()
             files[f"{self._stem}.prj"] = wkt.encode()
         storage.write_together(files | {self.url: data})
-        return findings.written(self.url, tables["cracks"], tables["unseen"], chosen.closed, notes)
+        if self._suffix in (".csv", ".geojson") and len(tables["patches"]):
+            notes.append(
+                "This format holds only cracks. For the patches, use .gpkg, .kml or .xlsx."
+            )
+        listed = tables["cracks"], tables["unseen"], tables["patches"]
+        return findings.written(self.url, *listed, chosen.closed, notes)
 
     def _about(self) -> dict[str, str]:
         asked = self.settings.model_dump(exclude_defaults=True, exclude={"crs"})
@@ -80,7 +85,9 @@ class ExportFile:
             "crs": self._crs.to_string(),
             "crs name": self._crs.name,
             "coordinates": "x is east and y is north" if self.settings.crs else "lon and lat",
-            "unseen": "ground that was not inspected, and may hold cracks that are not listed",
+            "unseen": "lining that was not inspected, and may hold cracks that are not listed",
+            "patches": "not concrete, but within the lining; an opening may be a collapsed slab",
+            "needs_check": "seen poorly or only once, so look before planning a repair",
         } | {name: ", ".join(v) if isinstance(v, tuple) else str(v) for name, v in asked.items()}
 
     def _others_work(self) -> str | None:

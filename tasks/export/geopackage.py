@@ -6,14 +6,24 @@ from pathlib import Path
 import pandas as pd
 import pyogrio
 
-from ..report.palette import HAZARD_COLOURS, UNSEEN_COLOURS
+from ...schemas.coverage import MATERIALS
+from ..report.palette import HAZARD_COLOURS, PATCH_COLOURS, UNSEEN_COLOURS
 from .markup import render
 from .selection import Tables
 
 STYLES_LAYER = "layer_styles"
-_GEOMETRY_TYPES = {"cracks": "MultiLineString Z", "unseen": "Polygon", "reaches": "MultiPolygon"}
+_GEOMETRY_TYPES = {
+    "cracks": "MultiLineString Z",
+    "patches": "MultiPolygon",
+    "unseen": "Polygon",
+    "reaches": "MultiPolygon",
+}
+_CAUSE_COLOURS = {"opening": PATCH_COLOURS["opening"]} | dict.fromkeys(
+    MATERIALS, PATCH_COLOURS["patch"]
+)
 _STYLES = {
     "cracks": {"field": "hazard", "colours": HAZARD_COLOURS, "fill": None},
+    "patches": {"field": "cause", "colours": _CAUSE_COLOURS, "fill": "diagonal_x"},
     "unseen": {"field": "status", "colours": UNSEEN_COLOURS, "fill": "b_diagonal"},
     "reaches": {"field": "worst_hazard", "colours": HAZARD_COLOURS | {"": "#8b959e"}, "fill": "no"},
 }
@@ -26,6 +36,7 @@ def geopackage_bytes(tables: Tables) -> bytes:
             # Version 1.4, GDAL's default, makes the GDAL in older QGIS releases warn.
             options = {
                 "geometry_type": _GEOMETRY_TYPES[name],
+                "promote_to_multi": _GEOMETRY_TYPES[name].startswith("Multi"),
                 "dataset_options": {"VERSION": "1.2"},
             }
             pyogrio.write_dataframe(table, path, name, **options)

@@ -9,14 +9,15 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from ..report.columns import plain_columns
-from ..report.palette import HAZARD_COLOURS, UNSEEN_COLOURS
+from ..report.palette import HAZARD_COLOURS, PATCH_COLOURS, UNSEEN_COLOURS
 from .markup import render
 from .selection import Tables
 
 _TYPES = {"f": "double", "i": "int", "b": "bool"}
 _IN_BALLOON = (
-    *("hazard", "hazard_rule", "status", "area_m2", "chainage", "bank", "offset_m", "length_m"),
-    *("width_mm", "change", "verdict", "verdict_note", "flight", "inventory_id"),
+    *("hazard", "hazard_rule", "kind", "needs_check", "status", "cause", "area_m2", "chainage"),
+    *("bank", "offset_m", "length_m", "width_mm"),
+    *("change", "verdict", "verdict_note", "flight", "inventory_id"),
 )
 
 
@@ -31,26 +32,38 @@ def kml_bytes(tables: Tables) -> bytes:
             },
             "placemarks": _placemarks(tables[name]),
         }
-        for name in ("cracks", "unseen")
+        for name in ("cracks", "patches", "unseen")
         if name == "cracks" or len(tables[name])
     ]
-    return render("kml.xml", folders=folders, colours=HAZARD_COLOURS | UNSEEN_COLOURS).encode()
+    colours = HAZARD_COLOURS | UNSEEN_COLOURS | PATCH_COLOURS
+    return render("kml.xml", folders=folders, colours=colours).encode()
 
 
 def _placemarks(table: gpd.GeoDataFrame) -> Iterator[tuple[str, str, str, dict[str, Any], str]]:
     columns = plain_columns(table, table.columns.drop("geometry"))
     for shape, *values in zip(table.geometry, *columns.values(), strict=True):
         row = dict(zip(columns, values, strict=True))
-        words = ["Not seen", f"{row['area_m2']:,.2f} m²"] if "status" in row else _crack_name(row)
+        style, words = _crack_label(row) if "hazard" in row else _place_label(row)
         # A balloon is HTML inside XML, so its text is escaped once here and again by the template.
         lines = [f"<b>{n}</b> {html.escape(str(row[n]))}" for n in _IN_BALLOON if row.get(n)]
-        style = row.get("hazard") or row["status"]
-        yield " ".join(words), "<br>".join(lines), style, row, _geometry(shape)
+        yield " ".join(filter(None, words)), "<br>".join(lines), style, row, _geometry(shape)
 
 
-def _crack_name(row: dict[str, Any]) -> list[str]:
+def _crack_label(row: dict[str, Any]) -> tuple[str, list[str]]:
+    """Choose a crack's style, and the words of its name."""
     number = f"No. {row['priority']}" if row["priority"] else row["verdict"]
-    return [word for word in (number, row["hazard"], row["chainage"]) if word]
+    doubt = "(needs a check)" if row["needs_check"] and row["verdict"] != "confirmed" else ""
+    return row["hazard"], [number, row["hazard"], row["chainage"], doubt]
+
+
+def _place_label(row: dict[str, Any]) -> tuple[str, list[str]]:
+    """Choose the style of unseen ground or a patch, and the words of its name."""
+    area = f"{row['area_m2']:,.2f} m²"
+    if "status" in row:
+        return row["status"], ["Not seen", area, row["cause"] and f"({row['cause']})"]
+    if row["cause"] == "opening":
+        return "opening", ["OPENING", area]
+    return "patch", ["Patch", area, row["cause"] and f"({row['cause']})"]
 
 
 def _geometry(shape: BaseGeometry) -> str:
@@ -65,5 +78,6 @@ def _geometry(shape: BaseGeometry) -> str:
             for side, ring in rings
         )
         return f"<Polygon>{''.join(sides)}</Polygon>"
-    lines = (f"<LineString>{coordinates(line)}</LineString>" for line in shapely.get_parts(shape))
-    return f"<MultiGeometry>{''.join(lines)}</MultiGeometry>"
+    if isinstance(shape, shapely.LineString):
+        return f"<LineString>{coordinates(shape)}</LineString>"
+    return f"<MultiGeometry>{''.join(map(_geometry, shapely.get_parts(shape)))}</MultiGeometry>"

@@ -9,13 +9,13 @@ from ...schemas.errors import InputError
 from ...schemas.reporting import ExportSettings
 from ..report.findings import Findings
 
-Tables = dict[str, gpd.GeoDataFrame]  # cracks, unseen and reaches
+Tables = dict[str, gpd.GeoDataFrame]  # cracks, unseen, reaches and patches
 
 # What a crew reads comes first. The rest follow in the inventory's order.
 _LEADING = (
-    *("priority", "hazard", "chainage", "bank", "offset_m", "length_m", "width_mm"),
-    *("max_width_mm", "danger_factor", "kind", "direction", "change", "verdict", "verdict_note"),
-    *("inventory_id", "lon", "lat"),
+    *("priority", "hazard", "needs_check", "chainage", "bank", "offset_m", "length_m", "width_mm"),
+    *("max_width_mm", "danger_factor", "kind", "area_m2", "direction", "change", "verdict"),
+    *("verdict_note", "inventory_id", "lon", "lat"),
 )
 
 
@@ -27,7 +27,8 @@ class Selection:
 
 
 def select(findings: Findings, settings: ExportSettings) -> Selection:
-    cracks, unseen, reaches, notes = findings.cracks, findings.unseen, findings.reaches, []
+    cracks, reaches, notes = findings.cracks, findings.reaches, []
+    patches, unseen = findings.patches, findings.unseen
     if settings.hazards:
         cracks = cracks.loc[cracks["hazard"].isin(settings.hazards)]
     if settings.from_m is not None or settings.to_m is not None:
@@ -42,13 +43,17 @@ def select(findings: Findings, settings: ExportSettings) -> Selection:
             notes.append(f"Cracks left out for having no chainage: {unplaced}.")
         cracks = cracks.loc[along_m.between(from_m, to_m)]
         # Unseen ground with no chainage stays: it may lie in the stretch.
-        unseen = unseen.loc[~((unseen["to_m"] < from_m) | (unseen["from_m"] > to_m))]
+        patches, unseen = (
+            places.loc[~((places["to_m"] < from_m) | (places["from_m"] > to_m))]
+            for places in (patches, unseen)
+        )
         reaches = reaches.loc[(reaches["end_m"] > from_m) & (reaches["start_m"] < to_m)]
     kept = cracks if settings.include_closed else cracks.loc[cracks["priority"].notna()]
     tables = {
         "cracks": _flat(kept),
         "unseen": unseen,
         "reaches": reaches.drop(columns="bbox", errors="ignore"),
+        "patches": patches,
     }
     return Selection(tables, len(cracks) - len(kept), notes)
 
@@ -59,6 +64,7 @@ def _flat(cracks: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
         former_ids=cracks["former_ids"].map(" ".join).astype("string"),
         sightings=cracks["history"].map(len).astype(int),
         width_resolved=cracks["width_resolved"].astype("boolean"),
+        needs_check=cracks["needs_check"].astype("boolean"),
     )
     rest = [name for name in flat if name not in (*_LEADING, "history", "bbox", "face_wkt")]
     return gpd.GeoDataFrame(flat[[*_LEADING, *rest]])

@@ -25,21 +25,22 @@ _CRACK_COLUMNS = (
     *("hazard", "hazard_rule", "length_m", "width_mm", "max_width_mm", "width_resolved"),
     *("danger_factor", "direction", "chainage", "offset_m", "bank", "station_m"),
     *("height_m", "change", "width_growth_mm", "length_growth_m", "verdict", "verdict_note"),
-    *("reopened", "view", "axis", "along_m"),
+    *("reopened", "needs_check", "area_m2", "view", "axis", "along_m"),
 )
 _REACH_COLUMNS = (
     *("reach", "bank", "start_m", "end_m", "cracks", "critical", "high", "grown", "not_found"),
     *("crack_length_m", "worst_hazard", "area_m2", "share_inspected", "last_flown", "axis"),
+    *("obscured_m2", "not_lining_m2", "min_width_mm"),
 )
-_UNSEEN_COLUMNS = (
-    *("status", "area_m2", "flight", "lon", "lat", "from_m", "to_m", "bank", "view", "axis"),
+_PLACE_COLUMNS = (
+    *("cause", "area_m2", "flight", "lon", "lat", "from_m", "to_m", "bank", "view", "axis"),
 )
 _SAME_M = 10
 
 
 def page_content(store: Store, findings: Findings) -> dict[str, Any]:
     ground, cracks = findings.ground, _on_axes(findings.cracks, findings.ground)
-    walls = [n for n, own in enumerate(ground.patches) if own.on_wall][::-1]
+    walls = [n for n, own in enumerate(ground.pieces) if own.on_wall][::-1]
     view_of = {ground.flights[n].name: view for view, n in enumerate(walls, 1)}
     rows = {seen["crack_id"]: n for n, past in enumerate(cracks["history"]) for seen in past}
     rows |= {crack_id: n for n, crack_id in enumerate(cracks["crack_id"])}
@@ -58,9 +59,12 @@ def page_content(store: Store, findings: Findings) -> dict[str, Any]:
         "closed_verdicts": SET_ASIDE,
         "flights": [_flight(f) | {"view": view_of.get(f.name, 0)} for f in ground.flights[::-1]],
         "cracks": plain_columns(listed, _CRACK_COLUMNS),
-        "unseen": plain_columns(placed(findings.unseen), _UNSEEN_COLUMNS),
+        "unseen": plain_columns(placed(findings.unseen), ("status", *_PLACE_COLUMNS)),
+        "patches": plain_columns(placed(findings.patches), ("patch_id", *_PLACE_COLUMNS)),
         "reaches": plain_columns(placed(findings.reaches), _REACH_COLUMNS),
         "inspected_m2": ground.inspected_m2,
+        "not_lining_m2": ground.not_lining_m2,
+        "min_width_mm": ground.min_width_mm,
         "axes": axes,
         "views": [
             plan_view(store, ground, cracks, axes),

@@ -13,8 +13,9 @@ function records(columns) {
 
 const CRACKS = records(DATA.cracks); // in order of repair
 const UNSEEN_PIECES = records(DATA.unseen); // largest first
+const PATCHES = records(DATA.patches); // openings first, then largest first
 const REACHES = records(DATA.reaches);
-const GROUND_LAYERS = ["elsewhere", "earlier", "skipped", "inspected"]; // lowest first
+const GROUND_LAYERS = ["not_lining", "elsewhere", "earlier", "inspected"]; // lowest first
 const FLIGHTS = new Map(DATA.flights.map((flight) => [flight.name, flight]));
 
 // A page on file:// may not fetch, but it may load a script, which calls back with its data.
@@ -78,8 +79,9 @@ function decodeView(number, northUp = false) {
     Object.entries(view.layers).map(([name, shapes]) => [name, decodeAll(shapes)]),
   );
   const [cracks, unseen] = [byItem(view.cracks, CRACKS), byItem(view.unseen, UNSEEN_PIECES)];
+  const patches = byItem(view.patches, PATCHES);
   const ground = GROUND_LAYERS.flatMap((name) => layers[name] ?? []);
   const centerlines = view.centerlines.map((line) => ({ ...line, ...decodeShape([line.steps], turn) }));
   const box = boxAround([...ground, ...cracks.values(), ...unseen.values()]);
-  return { ...view, number, turn, layers, centerlines, cracks, unseen, box };
+  return { ...view, number, turn, layers, centerlines, cracks, unseen, patches, box };
 }

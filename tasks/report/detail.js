@@ -44,6 +44,7 @@ function measurements(crack, more = {}) {
   const plusMinus = (sigma, digits) => (sigma == null ? "" : ` ± ${fixed(sigma, digits)}`);
   const rows = {
     Length: `${fixed(crack.length_m, 2)} m`,
+    Area: crack.area_m2 != null && area(crack.area_m2),
     "Mean width": `${width(crack)}${plusMinus(more.width_sigma_mm, 1)} mm` +
       (crack.width_resolved === false ? ", unresolved" : ""),
     "Greatest width": crack.max_width_mm != null && `${fixed(crack.max_width_mm, 1)} mm`,
@@ -58,6 +59,10 @@ function measurements(crack, more = {}) {
     Confidence: more.confidence != null && `${fixed(100 * more.confidence, 0)} %, in ${plural(more.views, "photo")}`,
     Id: crack.inventory_id,
   };
+  return factList(rows);
+}
+
+function factList(rows) {
   const known = Object.entries(rows).filter((row) => row[1]);
   return el("dl", {}, known.flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
 }
@@ -122,12 +127,12 @@ const WARNINGS = {
 function showCrack() {
   const crack = state.selected;
   if (!crack) return refill($("detail"), el("p", { class: "empty" }, CRACKS.length ? "Choose a crack on the map or in the list." : "No crack to show."));
-  const kind = crack.kind === "open_joint" && "Open joint";
   const warning = WARNINGS[changeOf(crack)];
   refill($("detail"),
     el("h2", {}, el("span", { class: `badge ${crack.hazard}` }, label(crack.hazard)), joined(place(crack), side(crack))),
-    el("p", { class: "quiet" }, joined(crack.priority && `No. ${count(crack.priority)} to repair`, kind, crack.hazard_rule)),
+    el("p", { class: "quiet" }, joined(crack.priority && `No. ${count(crack.priority)} to repair`, kindOf(crack), crack.hazard_rule)),
     warning && el("p", { class: "notice" }, warning),
+    awaitsCheck(crack) && el("p", { class: "notice" }, "Needs a check: its photos were coarse or poor, or only one shows it. Its width and class may be wrong."),
     el("div", { id: "photo" }, el("div", { class: "picture" })),
     review(crack),
     el("div", { id: "facts" }, el("h3", {}, "Measurements"), measurements(crack)));

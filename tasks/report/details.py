@@ -1,4 +1,7 @@
-"""What the page loads only for a chosen crack: its chips, its past and its source photos."""
+"""What the page loads only for a chosen crack: its chips, its past and its source photos.
+
+The pictures of patches lie beside those chips.
+"""
 
 import json
 from collections import defaultdict
@@ -11,10 +14,11 @@ import pyarrow as pa
 import shapely
 
 from ...infra.store import Store
-from ...schemas.layers import OBSERVATIONS
+from ...schemas.layers import COVERAGE, OBSERVATIONS
 from ...schemas.results import Pointer
 from .columns import plain_columns
 from .folder import ReportFolder, file_name
+from .ground import Ground
 from .paths import Paths, paths_of
 
 PER_FILE = 200
@@ -56,6 +60,20 @@ def write_details(
         files[file_name("details", script, "js")] = script
     folder.add(files)
     return list(files)
+
+
+def write_patch_pictures(store: Store, ground: Ground, folder: ReportFolder) -> list[str | None]:
+    """Add each patch's picture to the folder, and return its name, if it has one."""
+    names = dict.fromkeys((patch.flight, patch.patch_id) for patch in ground.patches)
+    for flight in sorted({flight for flight, _ in names}):
+        table = store.read_table(ground.pointers[flight], COVERAGE, ["patch_id", "chip_jpeg"])
+        chips = {}
+        for row in table.drop_null().to_pylist():
+            if (key := (flight, row["patch_id"])) in names:
+                names[key] = name = file_name("chip", row["chip_jpeg"], "jpg")
+                chips[name] = row["chip_jpeg"]
+        folder.add(chips)
+    return list(names.values())
 
 
 def _pictured(table: pa.Table, folder: ReportFolder) -> dict[str, dict[str, Any]]:

@@ -1,6 +1,6 @@
 // Which cracks are listed, and which one is selected.
 
-const CHOICES = ["search", "status", "change", "bank", "flight"];
+const CHOICES = ["search", "status", "kind", "change", "bank", "flight"];
 const state = { hazards: new Set(), stretch: null, listed: [], selected: null };
 
 function hasStatus(crack, status) {
@@ -10,12 +10,12 @@ function hasStatus(crack, status) {
 
 function searchText(crack) {
   const { inventory_id, crack_id, former_ids, kind, direction, hazard_rule } = crack;
-  const words = [inventory_id, crack_id, former_ids, place(crack), label(kind), direction, hazard_rule];
+  const words = [inventory_id, crack_id, former_ids, place(crack), kind, KINDS[kind], direction, hazard_rule];
   return [...words, crack.flight, noteOf(crack)].join(" ").toLowerCase();
 }
 
 function applyFilters() {
-  const [search, status, change, bank, flight] = CHOICES.map((id) => $(id).value);
+  const [search, status, kind, change, bank, flight] = CHOICES.map((id) => $(id).value);
   const { hazards, stretch } = state;
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);
   const inStretch = ({ axis, along_m }) =>
@@ -24,6 +24,7 @@ function applyFilters() {
     (crack) =>
       hasStatus(crack, status) &&
       (!hazards.size || hazards.has(crack.hazard)) &&
+      (!kind || (kind === "needs_check" ? awaitsCheck(crack) : crack.kind === kind)) &&
       (!change || crack.change === change) &&
       (!bank || crack.bank === bank) &&
       (!flight || crack.flight === flight) &&
@@ -71,6 +72,11 @@ function startFilters() {
     $(id).append(...offered.map((value) => el("option", { value }, text(value))));
     $(id).hidden = offered.length < 2;
   };
+  offer("kind", Object.keys(KINDS), (kind) => KINDS[kind]);
+  if (CRACKS.some((crack) => crack.needs_check)) {
+    $("kind").append(el("option", { value: "needs_check" }, "Needs a check"));
+    $("kind").hidden = false;
+  }
   offer("change", CHANGES, label);
   offer("bank", ["left", "right"], (bank) => `${label(bank)} bank`);
   offer("flight", [...FLIGHTS.keys()], String);

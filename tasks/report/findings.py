@@ -9,14 +9,23 @@ import pandas as pd
 from ...infra.store import Store
 from ...schemas.reporting import Written
 from ..track.current import read_reaches
-from .ground import Ground
+from ..track.reaches import awaits_check
+from .ground import Ground, Unseen
 from .repairs import read_repairs
 
-_UNSEEN_TYPES = {
-    **dict.fromkeys(("status", "flight"), "string"),
+_PLACE_TYPES = {
+    **dict.fromkeys(("patch_id", "status", "cause", "flight"), "string"),
     **dict.fromkeys(("area_m2", "lon", "lat", "from_m", "to_m"), "float"),
     "bank": "string",
 }
+
+
+def _table(places: list[Unseen]) -> gpd.GeoDataFrame:
+    rows = [
+        (p.patch_id, p.status, p.cause, p.flight, p.area_m2, p.lon, p.lat, *p.span) for p in places
+    ]
+    table = pd.DataFrame(rows, columns=list(_PLACE_TYPES)).astype(_PLACE_TYPES)
+    return gpd.GeoDataFrame(table, geometry=[p.plan for p in places], crs="OGC:CRS84")
 
 
 class Findings:
@@ -24,24 +33,29 @@ class Findings:
         self.cracks = read_repairs(store, flight)
         self.reaches = read_reaches(store, flight)
         self.ground = Ground(store, flight)
-        pieces = self.ground.unseen
-        rows = [(p.status, p.flight, p.area_m2, p.lon, p.lat, *p.span) for p in pieces]
-        table = pd.DataFrame(rows, columns=list(_UNSEEN_TYPES)).astype(_UNSEEN_TYPES)
-        self.unseen = gpd.GeoDataFrame(table, geometry=[p.plan for p in pieces], crs="OGC:CRS84")
+        self.unseen = gpd.GeoDataFrame(_table(self.ground.unseen).drop(columns="patch_id"))
+        self.patches = gpd.GeoDataFrame(_table(self.ground.patches).drop(columns="status"))
 
     def written(
         self,
         url: str,
         listed: pd.DataFrame,
         unseen: pd.DataFrame,
+        patches: pd.DataFrame,
         closed: int,
         notes: Sequence[str] = (),
     ) -> Written:
+        ground = self.ground
+        if ground.not_lining_m2 and not ground.inspected_m2 and not ground.unseen:
+            notes = [*notes, "No lining was found. If there is some, run again with --lining."]
         return Written(
             url=url,
             cracks=Counter(listed["hazard"]),
             closed=closed,
+            needs_check=int(awaits_check(listed).sum()),
             unseen_m2=sum(unseen["area_m2"]),
             unseen_places=len(unseen),
-            notes=[*notes, *self.ground.notes],
+            patches=Counter(patches["cause"].fillna("unknown")),
+            min_width_mm=ground.min_width_mm,
+            notes=[*notes, *ground.notes],
         )

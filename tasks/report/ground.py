@@ -1,6 +1,6 @@
 """What stands inspected and what stands unseen, once every flight is counted."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,17 +10,18 @@ from shapely.geometry.base import BaseGeometry
 
 from ...infra.store import Store
 from ...schemas.arrays import Array
-from ...schemas.layers import COVERAGE
+from ...schemas.coverage import FLY_AGAIN
+from ..cover.footprints import polygons_only
 from ..site.vectors import parts_of
 from ..track.alignments import ground_axes, wall_groups, wall_name
 from ..track.axis import Axis
-from ..track.coverage import Extent
+from ..track.coverage import covered_lining, overall_limit_mm
 from ..track.current import sources_with
-from ..track.sightings import Flown, Sightings, each_flight
-from .palette import UNSEEN_COLOURS
+from ..track.sightings import Sightings, each_flight
+from .pieces import Joined, Pieces
 
 _SLIVER_M2, _SLIVER_M = 1e-4, 0.001  # what rounding leaves when polygons are cut from each other
-_STEP_DEG, _WALL_HALF_WIDTH_DEG = 5e-5, 3e-6
+_STEP_DEG = 5e-5
 
 
 class Span(NamedTuple):
@@ -50,62 +51,25 @@ class Alignment:
 
 @dataclass(frozen=True)
 class Unseen:
+    """A place on the lining that was not inspected."""
+
     flight: str
     status: str
+    cause: str | None
     area_m2: float
     lon: float
     lat: float
     span: Span
     plan: BaseGeometry  # longitude and latitude; a thin strip on an upright wall
     face: BaseGeometry | None  # station and height
-
-
-class _Patches:
-    """One flight's coverage, in the frame that it is compared in."""
-
-    def __init__(self, store: Store, flown: Flown) -> None:
-        columns = ["status", "area_m2", "geometry", "face_wkt"]
-        table = store.read_table(flown.pointer, COVERAGE, columns)
-        self.status, self.area_m2, wkb, wkt = (table[name].to_numpy() for name in columns)
-        self.plans = np.asarray(shapely.from_wkb(wkb))
-        self.on_wall = len(flown.coverage.wall_patches) > 0
-        self.shapes = np.asarray(shapely.from_wkt(wkt)) if self.on_wall else self.plans
-        self.extent: Extent = flown.coverage.face if self.on_wall else flown.coverage.ground
-        self._tree = shapely.STRtree(self.shapes)
-        drawn = np.nansum(shapely.area(self.shapes))
-        self.unit_m2 = float(self.area_m2.sum() / drawn) if drawn else 0.0
-
-    def dissolved(self, status: str) -> tuple[BaseGeometry, float]:
-        """One hole is one place, however it was cut up. With the square metres in a unit of it."""
-        own = self.status == status
-        whole = Extent.of(self.shapes[own], own[own]).area
-        return whole, float(self.area_m2[own].sum() / whole.area) if whole.area else 0.0
-
-    def in_plan(self, part: BaseGeometry) -> BaseGeometry:
-        """A part of an upright wall has no area in plan, so it is given a little width."""
-        if not self.on_wall:
-            return part
-        flat = shapely.transform(part.segmentize(1), self.to_lonlat)
-        return shapely.make_valid(flat).buffer(_WALL_HALF_WIDTH_DEG, quad_segs=1)
-
-    def to_lonlat(self, points: Array) -> Array:
-        """On a wall, each point is placed by its nearest patch, which is taken as flat."""
-        if not self.on_wall:
-            return points
-        nearest, lonlat = self._tree.nearest(shapely.points(points)), np.empty_like(points)
-        for patch in np.unique(nearest):
-            face_m, plan = (shapely.get_coordinates(s[patch]) for s in (self.shapes, self.plans))
-            own = nearest == patch
-            lonlat[own] = plan.mean(axis=0)
-            if len(face_m) == len(plan):  # the same corners, in both frames
-                middle_m = face_m.mean(axis=0)
-                slopes = np.linalg.lstsq(face_m - middle_m, plan - plan.mean(axis=0))[0]
-                lonlat[own] += (points[own] - middle_m) @ slopes
-        return lonlat
+    patch_id: str | None = None
 
 
 class Ground:
-    """The latest survey of a place speaks for it. Within a survey, any flight's look counts."""
+    """Sorts a store's ground into inspected, unseen and not lining, and lists its patches.
+
+    The latest survey of a place speaks for it. Within a survey, any flight's look counts.
+    """
 
     def __init__(self, store: Store, flight: str | None) -> None:
         sources = sources_with(store, flight)
@@ -114,11 +78,11 @@ class Ground:
         self.flights, self._survey_days = seen.flights, sources.settings.survey_days
         boxes = seen.flight_boxes
         self.bounds = np.nan_to_num([*np.fmin.reduce(boxes[:, :2]), *np.fmax.reduce(boxes[:, 2:])])
-        self.patches = list(each_flight(lambda flown: _Patches(store, flown), self.flights))
+        self.pieces = list(each_flight(lambda flown: Pieces(store, flown), self.flights))
         grounds = [
             n for n, flown in enumerate(self.flights) if not flown.coverage.ground.area.is_empty
         ]
-        walls = wall_groups(seen, [n for n, own in enumerate(self.patches) if own.on_wall])
+        walls = wall_groups(seen, [n for n, own in enumerate(self.pieces) if own.on_wall])
         axes, self.notes = ground_axes(seen, grounds)
 
         groups = [(Alignment(axis.name, axis), own) for axis, own in axes.items() if axis]
@@ -128,41 +92,90 @@ class Ground:
             self.flights[n].name: number for number, (_, own) in enumerate(groups) for n in own
         }
         self.inspected: dict[str, list[BaseGeometry]] = {}  # by flight; no ground twice
-        self.inspected_m2 = 0.0
+        self.not_lining: dict[str, list[BaseGeometry]] = {}  # the same
+        self.inspected_m2 = self.not_lining_m2 = 0.0
         self.unseen: list[Unseen] = []
+        self.patches: list[Unseen] = []  # their ground is also in `unseen`
+        self._limits: list[Array] = []
         for together in (grounds, *walls):
             self._settle(sorted(together, reverse=True))
+        self.min_width_mm = overall_limit_mm(self._limits)
         self.unseen.sort(key=lambda piece: -piece.area_m2)
+        self.patches.sort(key=lambda patch: (patch.cause != "opening", -patch.area_m2))
 
     def _settle(self, latest_first: list[int]) -> None:
-        extents = [self.patches[n].extent for n in latest_first]
-        days = [self.flights[n].day for n in latest_first]
-        tree = shapely.STRtree([extent.area for extent in extents])
-        for rank, n in enumerate(latest_first):
-            near = np.sort(tree.query(extents[rank].area))
-            peers = {
-                k for k in near if k != rank and abs(days[k] - days[rank]) <= self._survey_days
-            }
-            later = [k for k in near if k < rank]
-            counted = [extents[k].inspected if k in peers else extents[k].area for k in later]
-            unit_m2 = self.patches[n].unit_m2
-            inspected = _solid_parts(_without(extents[rank].inspected, counted), unit_m2)
-            self.inspected[self.flights[n].name] = inspected
-            self.inspected_m2 += sum(part.area for part in inspected) * unit_m2
-            answered = [extents[k].area for k in later]
-            answered += [extents[k].inspected for k in sorted(peers) if k > rank]
-            self.unseen += self._unseen(self.flights[n].name, self.patches[n], answered)
+        tree = shapely.STRtree([self.pieces[n].extent.area for n in latest_first])
+        for n in latest_first:
+            near = [latest_first[k] for k in np.sort(tree.query(self.pieces[n].extent.area))]
+            days = {k: self.flights[k].day - self.flights[n].day for k in near if k != n}
+            peers = [k for k in days if abs(days[k]) <= self._survey_days]
+            newer = [k for k in days if days[k] > self._survey_days]
+            self._add_ground(n, list(days), peers, newer)
+            self._add_patches(n, peers, newer)
 
-    def _unseen(self, flight: str, own: _Patches, answered: list[BaseGeometry]) -> Iterator[Unseen]:
+    def _add_ground(self, n: int, near: list[int], peers: list[int], newer: list[int]) -> None:
+        """Add what flight `n` speaks for. `peers` are of its survey, and `newer` of later ones."""
+        name, own = self.flights[n].name, self.pieces[n]
+        extents = {k: self.pieces[k].extent for k in near}
+        overruled = [extents[k].area for k in newer]
+        counted = overruled + [extents[k].inspected for k in peers if k > n]
+        inspected = _without(own.extent.inspected, counted)
+        self.inspected[name] = _solid_parts(inspected, own.unit_m2)
+        self.inspected_m2 += sum(part.area for part in self.inspected[name]) * own.unit_m2
+        self._limits.append(own.limits.within(inspected) * (1, own.unit_m2))
+
+        # Within a survey, each of these says more of a place than those after it. Between
+        # equals, the later flight speaks.
+        answered = overruled + [extents[k].inspected for k in peers]
+        answered += [extents[k].obscured for k in peers if k > n]
+        for joined in own.by_cause("obscured"):
+            self._add_unseen(n, "obscured", joined, answered)
+
+        answered += [extents[k].obscured for k in peers if k < n]
+        answered += [extents[k].not_lining for k in peers if k > n]
+        other = _without(own.extent.not_lining, answered)
+        covered = covered_lining(other, list(extents.values()), own.unit_m2)
+        for joined in own.by_cause("not_lining") if not covered.is_empty else ():
+            hidden = joined._replace(shape=polygons_only(joined.shape & covered))
+            self._add_unseen(n, "obscured", hidden, [])
+        self.not_lining[name] = _solid_parts(other - covered, own.unit_m2)
+        self.not_lining_m2 += sum(part.area for part in self.not_lining[name]) * own.unit_m2
+
+        answered += [extents[k].area if k > n else extents[k].not_lining for k in peers]
+        for status in FLY_AGAIN:
+            for joined in own.by_cause(status):
+                self._add_unseen(n, status, joined, answered)
+
+    def _add_unseen(self, n: int, status: str, whole: Joined, answered: list[BaseGeometry]) -> None:
+        parts = _solid_parts(_without(whole.shape, answered), whole.unit_m2)
+        self.unseen += [self._placed(n, status, whole._replace(shape=part)) for part in parts]
+
+    def _add_patches(self, n: int, peers: list[int], newer: list[int]) -> None:
+        """Add the flight's patches, until another flight has inspected or listed most of each.
+
+        Within a survey, only another opening takes an opening off the list.
+        """
+        if not self.pieces[n].patches:
+            return
+        later = [self.pieces[k].patches.values() for k in (*newer, *peers) if k > n]
+        openings = [p.shape for own in later for p in own if p.cause == "opening"]
+        openings += [p.shape for k in newer for p in self.pieces[k].patches.values()]
+        openings += [self.pieces[k].extent.inspected for k in newer]
+        others = [p.shape for own in later for p in own]
+        others += [self.pieces[k].extent.inspected for k in (*newer, *peers)]
+        for name, patch in self.pieces[n].patches.items():
+            left = _without(patch.shape, openings if patch.cause == "opening" else others)
+            if left.area > patch.shape.area / 2:
+                self.patches.append(self._placed(n, "obscured", patch, name))
+
+    def _placed(self, n: int, status: str, place: Joined, patch_id: str | None = None) -> Unseen:
+        flight, own, shape = self.flights[n].name, self.pieces[n], place.shape
         number = self.alignment_of.get(flight)
-        for status in UNSEEN_COLOURS:
-            whole, unit_m2 = own.dissolved(status)
-            for part in _solid_parts(_without(whole, answered), unit_m2):
-                area_m2 = part.area * unit_m2
-                span = Span() if number is None else _joined(self.alignments[number].spans(part))
-                lon, lat = own.to_lonlat(shapely.get_coordinates(part.point_on_surface()))[0]
-                face = part if own.on_wall else None
-                yield Unseen(flight, status, area_m2, lon, lat, span, own.in_plan(part), face)
+        span = Span() if number is None else _joined(self.alignments[number].spans(shape))
+        lon, lat = own.to_lonlat(shapely.get_coordinates(shape.point_on_surface()))[0]
+        area_m2, face = shape.area * place.unit_m2, shape if own.on_wall else None
+        plan = own.in_plan(shape)
+        return Unseen(flight, status, place.cause, area_m2, lon, lat, span, plan, face, patch_id)
 
 
 def _without(shape: BaseGeometry, others: Iterable[BaseGeometry]) -> BaseGeometry:

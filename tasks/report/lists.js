@@ -1,4 +1,4 @@
-// The four lists: cracks, unseen ground, reaches and flights.
+// The lists: cracks, patches, unseen ground, reaches and flights.
 
 const column = (title, width, value, show) => ({ title, width, value, show });
 const figure = (title, width, value, show) => ({ ...column(title, width, value, show), number: true });
@@ -7,15 +7,22 @@ const measure = (title, width, name, digits) =>
 const tally = (title, name) => figure(title, Math.max(6, title.length + 0.5), (item) => item[name], (item) => count(item[name]));
 const rank = (order, value) => (order.includes(value) ? order.indexOf(value) : null);
 const anyHas = (name) => CRACKS.some((crack) => crack[name] != null);
-const verdictLabel = (crack) => el("span", { class: verdictOf(crack) }, label(verdictOf(crack)));
+const verdictLabel = (crack) => checkLabel(crack) || el("span", { class: verdictOf(crack) }, label(verdictOf(crack)));
 
 // Laying one flight's outline over another's loses a hair of area, which is no gap.
-function inspectedLabel({ share_inspected: share, area_m2, axis, start_m, end_m }) {
-  if (share == null) return "–";
+function inspectedLabel({ share_inspected: share, area_m2, axis, start_m, end_m, not_lining_m2 }) {
+  if (share == null) return not_lining_m2 ? "No lining" : "–";
   const within = (piece) => piece.axis === axis && (axis == null || (piece.to_m > start_m && piece.from_m < end_m));
   const whole = share === 1 || ((1 - share) * area_m2 < 0.1 && !UNSEEN_PIECES.some(within));
   return whole ? percent(1) : el("span", { class: "unseen" }, percent(share));
 }
+
+const PLACE_COLUMNS = [
+  column("Where", 26, (piece) => piece.from_m, unseenPlace),
+  figure("Area", 9, (piece) => piece.area_m2, (piece) => area(piece.area_m2)),
+  figure("Latitude, longitude", 22, (piece) => piece.lat, position),
+  column("Flight", 14, (piece) => piece.flight),
+];
 
 const LISTS = {
   cracks: {
@@ -35,22 +42,33 @@ const LISTS = {
       measure("Length, m", 9.5, "length_m", 2),
       figure("Width, mm", 10, (crack) => crack.width_mm, width),
       measure("Danger", 8, "danger_factor", 2),
-      column("Type", 10, (crack) => label(crack.kind === "open_joint" ? crack.kind : (crack.direction ?? crack.kind))),
+      column("Type", 12, (crack) => (crack.kind === "crack" && label(crack.direction)) || KINDS[crack.kind]),
       column("Change", 16, (crack) => rank(["reopened", ...CHANGES], changeOf(crack)), changeLabel),
-      column("Verdict", 10, verdictOf, verdictLabel),
+      column("Verdict", 13, verdictOf, verdictLabel),
     ].filter(Boolean),
+  },
+  patches: {
+    title: "Patches",
+    hidden: !PATCHES.length,
+    items: () => PATCHES,
+    choose: (patch) => (select(null), emit("patch", patch)),
+    columns: [
+      column("No.", 5, (patch) => patch.index, patchNumber),
+      column("Photo", 7, (patch) => patch.index, (patch) => patch.chip && el("img", { src: patch.chip, alt: "" })),
+      column("Seems to be", 16, causeOf, patchLabel),
+      ...PLACE_COLUMNS,
+    ],
   },
   unseen: {
     title: "Not seen",
     items: () => UNSEEN_PIECES,
-    empty: "All of the area flown was inspected.",
+    empty: DATA.inspected_m2 ? "All of the lining flown was inspected." : "No lining was found. If the photos do show it, run the flight again with --lining.",
     choose: (piece) => emit("unseen", piece),
     columns: [
-      column("State", 10, (piece) => piece.status, (piece) => el("span", { class: "unseen" }, UNSEEN[piece.status])),
-      column("Where", 24, (piece) => piece.from_m, unseenPlace),
-      figure("Area", 9, (piece) => piece.area_m2, (piece) => area(piece.area_m2)),
-      figure("Latitude, longitude", 22, (piece) => piece.lat, position),
-      column("Flight", 16, (piece) => piece.flight),
+      column("State", 13, (piece) => piece.status, (piece) => el("span", { class: "unseen" }, UNSEEN[piece.status])),
+      column("Why", 14, causeOf),
+      column("What to do", 21, remedy),
+      ...PLACE_COLUMNS,
     ],
   },
   reaches: {
@@ -65,6 +83,8 @@ const LISTS = {
       ...["cracks", "critical", "high", "grown", "not_found"].map((name) => tally(label(name), name)),
       measure("Length, m", 9.5, "crack_length_m", 1),
       figure("Inspected", 9.5, (reach) => reach.share_inspected, inspectedLabel),
+      figure("Hidden", 9, (reach) => reach.obscured_m2, (reach) => (reach.obscured_m2 >= 0.05 ? area(reach.obscured_m2) : "–")),
+      measure("Limit, mm", 9.5, "min_width_mm", 1),
       column("Flown", 12.5, (reach) => reach.last_flown),
     ],
   },
@@ -84,7 +104,7 @@ const LISTS = {
 const table = new Table($("table"));
 
 function showTabs() {
-  const tabs = Object.entries(LISTS).map(([name, list]) => {
+  const tabs = Object.entries(LISTS).filter(([, list]) => !list.hidden).map(([name, list]) => {
     const listed = list.items().length;
     const of = name === "cracks" && listed < CRACKS.length ? ` of ${count(CRACKS.length)}` : "";
     const attributes = {

@@ -19,6 +19,7 @@ startSummary();
 startLists();
 startStrip();
 startDetail();
+on("patch", showPatch);
 startPaper();
 applyFilters();
 startMap();

@@ -20,8 +20,10 @@ function showView(number) {
   $("view").value = number;
   $("north").hidden = view.wall;
   $("north").firstElementChild.style.rotate = `${-view.turn}rad`;
-  for (const name of ["skipped", "earlier", "elsewhere", "footprints"]) $(`key-${name}`).hidden = !view.layers[name]?.length;
-  $("key-too_coarse").hidden = ![...view.unseen.keys()].some((piece) => piece.status === "too_coarse");
+  for (const name of ["not_lining", "earlier", "elsewhere", "footprints"]) $(`key-${name}`).hidden = !view.layers[name]?.length;
+  const marked = new Set([...view.unseen.keys()].map((piece) => piece.status));
+  for (const patch of view.patches.keys()) marked.add(isOpening(patch) ? "opening" : "patch");
+  for (const name of [...Object.keys(UNSEEN), "opening", "patch"]) $(`key-${name}`).hidden = !marked.has(name);
   lookAt(view.box);
 }
 
@@ -68,9 +70,18 @@ function crackAt({ offsetX, offsetY }) {
   return nearest;
 }
 
+function patchAt({ offsetX, offsetY }) {
+  const { camera, view } = map;
+  const under = (shape) => {
+    const [column, row] = camera.centreOf(shape);
+    return Math.hypot(column - offsetX, row - offsetY) < Math.max(camera.sizeOf(shape) / 2, 14);
+  };
+  return [...view.patches].find(([, shape]) => under(shape))?.[0];
+}
+
 function showTip(event) {
   const [crack, tip] = [crackAt(event), $("tip")];
-  $("map").style.cursor = crack ? "pointer" : "";
+  $("map").style.cursor = crack || patchAt(event) ? "pointer" : "";
   tip.hidden = !crack;
   if (!crack) return;
   tip.textContent = joined(label(crack.hazard), place(crack), `${fixed(crack.length_m, 1)} m long, ${width(crack)} mm wide`);
@@ -115,8 +126,10 @@ function startPointer(canvas) {
     pan(...moved);
   };
   canvas.onpointerup = (event) => {
-    const crack = draggedPx < 5 && crackAt(event);
+    if (draggedPx >= 5) return;
+    const [crack, patch] = [crackAt(event), patchAt(event)];
     if (crack) select(crack, "map");
+    else if (patch) showList("patches"), table.choose(patch);
   };
   canvas.onlostpointercapture = () => (draggedPx = null);
   canvas.onpointerleave = () => ($("tip").hidden = true);
@@ -155,6 +168,7 @@ function startMap() {
   on("select", followSelection);
   on("stretch", () => (state.stretch ? lookAtCracks(state.listed) : lookAt(map.view.box)));
   on("unseen", (piece) => lookAt(reveal(piece, "unseen").box, 16));
+  on("patch", (patch) => lookAt(reveal(patch, "patches").box, 16));
   on("flight", (flight) => {
     showView(flight.view);
     if (!map.view.wall) lookAtCracks(CRACKS.filter((crack) => crack.flight === flight.name));

@@ -11,18 +11,18 @@ from ...infra.store import Store
 from ...schemas.errors import InputError
 from ...schemas.reporting import Written
 from .content import page_content
-from .details import PER_FILE, write_details
+from .details import PER_FILE, write_details, write_patch_pictures
 from .findings import Findings
 from .folder import FILES, MARK, ReportFolder
-from .palette import GROUND_COLOURS, HAZARD_COLOURS, UNSEEN_COLOURS
+from .palette import GROUND_COLOURS, HAZARD_COLOURS, PATCH_COLOURS, UNSEEN_COLOURS
 
 MOST_CRACKS = 500_000  # beyond it, the list is taller than some browsers can scroll
 # They share one scope, and each may use those before it as it loads.
 _SCRIPTS = (
     *("dom", "words", "data", "verdicts", "filters", "summary", "table", "lists"),
-    *("camera", "paint", "map", "strip", "detail", "paper", "main"),
+    *("camera", "paint", "map", "strip", "detail", "patches", "paper", "main"),
 )
-_COLOURS = HAZARD_COLOURS | UNSEEN_COLOURS | GROUND_COLOURS
+_COLOURS = HAZARD_COLOURS | UNSEEN_COLOURS | PATCH_COLOURS | GROUND_COLOURS
 
 
 def write_page(store: Store, findings: Findings, folder: ReportFolder, title: str) -> Written:
@@ -38,9 +38,11 @@ def write_page(store: Store, findings: Findings, folder: ReportFolder, title: st
         "details_per_file": PER_FILE,
         "detail_files": write_details(store, findings.ground.pointers, cracks, folder),
     }
+    content["patches"]["chip"] = write_patch_pictures(store, findings.ground, folder)
     folder.finish(_html(content, title))
     listed = cracks.loc[cracks["priority"].notna()]
-    return findings.written(folder.page_url, listed, findings.unseen, len(cracks) - len(listed))
+    closed = len(cracks) - len(listed)
+    return findings.written(folder.page_url, listed, findings.unseen, findings.patches, closed)
 
 
 def _html(content: dict[str, Any], title: str) -> str:

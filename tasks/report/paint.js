@@ -5,6 +5,13 @@ const [INK, QUIET] = ["#18222c", "#5b6773"];
 const DOT_PX = { critical: 5, high: 3.8, moderate: 2.8, low: 2.3 };
 const LINE_PX = { critical: 4, high: 3.2, moderate: 2.5, low: 2.1, closed: 2 };
 const LINE_FROM_PX = 8; // a crack smaller than this is a dot
+// Each differs from the others in black and white too.
+const HATCHES = {
+  gap: "M-4 4 4-4M0 8 8 0M4 12 12 4",
+  too_coarse: "M4-4 12 4M0 0 8 8M-4 4 4 12",
+  poor_image: "M4-1v10",
+  obscured: "M-1 4h10",
+};
 const EARTH_M = 6378137;
 
 function stroke(context, path, colour, widthPx) {
@@ -31,8 +38,7 @@ function hatch(context, status) {
   const tile = el("canvas");
   const pen = contextOf(tile, 8, 8, 2);
   Object.assign(pen, { fillStyle: `${COLOURS[status]}30` }).fillRect(0, 0, 8, 8);
-  const slant = status === "gap" ? "M-4 4 4-4M0 8 8 0M4 12 12 4" : "M4-4 12 4M0 0 8 8M-4 4 4 12";
-  stroke(pen, new Path2D(slant), COLOURS[status], 1.1);
+  stroke(pen, new Path2D(HATCHES[status]), COLOURS[status], 1.1);
   const pattern = context.createPattern(tile, "repeat");
   pattern.setTransform(new DOMMatrix().scale(0.5));
   return pattern;
@@ -81,18 +87,36 @@ function paintUnseen(context, camera, view) {
 }
 
 // Whatever the zoom, no unseen piece shrinks out of sight: a small one gets a diamond.
-function paintSmallUnseen(context, camera, view) {
+function paintSmallUnseen(context, camera, view, status) {
+  const [leastPx, r] = status === "obscured" ? [10, 5] : [40, 10]; // weeds are many, and no fault of the flight
   const [marks, taken] = [new Path2D(), new Set()];
-  for (const shape of view.unseen.values()) {
-    if (camera.sizeOf(shape) > 40 || !camera.sees(shape)) continue;
+  for (const [piece, shape] of view.unseen) {
+    if (piece.status !== status || camera.sizeOf(shape) > leastPx || !camera.sees(shape)) continue;
     const [column, row] = camera.centreOf(shape);
     const cell = (column >> 4) * 4096 + (row >> 4);
-    if (!taken.has(cell)) marks.addPath(new Path2D(`M${column} ${row - 10}l10 10-10 10-10-10z`));
+    if (!taken.has(cell)) marks.addPath(new Path2D(`M${column} ${row - r}l${r} ${r}-${r} ${r}-${r}-${r}z`));
     taken.add(cell);
   }
-  stroke(context, marks, "#fff", 6);
-  fillPath(context, marks, `${COLOURS.gap}70`);
-  stroke(context, marks, COLOURS.gap, 2.6);
+  stroke(context, marks, "#fff", 0.6 * r);
+  fillPath(context, marks, `${COLOURS[status]}70`);
+  stroke(context, marks, COLOURS[status], 0.26 * r);
+}
+
+// An opening has a warning sign at any zoom, over everything else.
+function paintPatches(context, camera, view) {
+  const seen = [...view.patches].filter(([, shape]) => camera.sees(shape));
+  stroke(context, camera.pathOf(seen.map(([, shape]) => shape)), COLOURS.patch, 2.2);
+  for (const [patch, shape] of seen.reverse()) {
+    const [column, row] = camera.centreOf(shape);
+    if (isOpening(patch)) {
+      fillPath(context, camera.pathOf([shape]), COLOURS.opening);
+      const sign = new Path2D(`M${column} ${row - 13}l13 22h-26z`);
+      fillPath(context, sign, "#ffd45e");
+      stroke(context, sign, COLOURS.opening, 2.4);
+      stroke(context, new Path2D(`M${column} ${row - 4}v5m0 4v.1`), COLOURS.opening, 2.4);
+      write(context, patchNumber(patch), column + 13, row - 4, "left", INK);
+    } else if (camera.sizeOf(shape) > 16) write(context, patchNumber(patch), column, row + 4, "center", INK);
+  }
 }
 
 // `cracks` come most urgent first, so that is the one drawn where several share a spot.
@@ -170,7 +194,8 @@ function paintMap(context, camera, view, { cracks, selected, footprints }) {
   paintCenterlines(context, camera, view);
   paintChainage(context, camera, view);
   paintCracks(context, camera, view, cracks);
-  paintSmallUnseen(context, camera, view);
+  for (const status of Object.keys(UNSEEN).reverse()) paintSmallUnseen(context, camera, view, status);
+  paintPatches(context, camera, view);
   if (view.cracks.has(selected)) paintSelected(context, camera, view.cracks.get(selected));
   paintScaleBar(context, camera, view);
 }

@@ -34,6 +34,11 @@ function paperMap(cracks) {
   return canvas;
 }
 
+function paperLegend() {
+  const keys = [...$("legend").querySelectorAll(":scope > span:not([hidden])")];
+  return el("div", { class: "legend" }, keys.map((key) => el("span", {}, [...key.cloneNode(true).childNodes])));
+}
+
 function paperStrip() {
   const canvas = el("canvas");
   paintStrip(contextOf(canvas, PAPER_PX, 110, 3), PAPER_PX, 110, strip.axis);
@@ -43,12 +48,12 @@ function paperStrip() {
 function paperUnseen() {
   if (!UNSEEN_PIECES.length) return [];
   const rows = UNSEEN_PIECES.slice(0, MOST_UNSEEN_PRINTED).map((piece) =>
-    [UNSEEN[piece.status], unseenPlace(piece), area(piece.area_m2), position(piece), piece.flight]);
+    [joined(UNSEEN[piece.status], causeOf(piece)), remedy(piece), unseenPlace(piece), area(piece.area_m2), position(piece), piece.flight]);
   const rest = rows.length < UNSEEN_PIECES.length ? ` These are the ${rows.length} largest of ${count(UNSEEN_PIECES.length)}.` : "";
   return [
     el("h2", { class: "unseen" }, `Not seen: ${area(UNSEEN_M2)}`),
-    el("p", {}, `This ground, purple above, was not inspected. It may hold cracks that are not in this list.${rest}`),
-    paperTable(["State", "Where", "Area", "Latitude, longitude", "Flight"], rows),
+    el("p", {}, `This lining, hatched above, was not inspected. It may hold cracks that are not in this list.${rest}`),
+    paperTable(["State", "What to do", "Where", "Area", "Latitude, longitude", "Flight"], rows),
   ];
 }
 
@@ -59,7 +64,7 @@ function paperCracks(cracks, all) {
   const rows = cracks.map((crack) => [
     el("b", {}, crack.priority ?? "–"),
     pictured && picture(crack.details.sightings.find((seen) => seen.crack_id === crack.crack_id), crack.hazard),
-    [el("b", {}, hazardLabel(crack.hazard)), words(joined(crack.kind === "open_joint" && "Open joint", crack.hazard_rule))],
+    [el("b", {}, hazardLabel(crack.hazard)), words(joined(kindOf(crack), crack.hazard_rule)), checkLabel(crack)],
     lines(el("b", {}, joined(place(crack), side(crack))), position(crack), crack.inventory_id),
     [el("div", {}, `${fixed(crack.length_m, 2)} m long`), el("div", {}, `${width(crack)} mm wide`)],
     [changeLabel(crack), words(joined(label(verdictOf(crack)), noteOf(crack)))],
@@ -83,8 +88,11 @@ function layOutPaper() {
     el("h1", {}, document.title),
     el("p", { class: "quiet" }, subtitle()),
     el("div", { class: "tiles" }, tiles()),
+    limitWords() && el("p", {}, `${limitWords()}.`),
     paperMap(cracks),
+    paperLegend(),
     DATA.axes.length > 0 && paperStrip(),
+    paperPatches(),
     paperUnseen(),
     paperCracks(cracks.slice(0, MOST_PRINTED), cracks.length));
 }
@@ -94,8 +102,8 @@ async function printRepairList() {
   const cracks = printedCracks();
   if (cracks.length <= MOST_PICTURED) await Promise.all(cracks.map(loadDetails));
   layOutPaper();
-  const loading = (image) => new Promise((done) => (image.onload = image.onerror = done));
-  await Promise.all([...$("paper").querySelectorAll("image")].map(loading));
+  const loading = (image) => image.complete || new Promise((done) => (image.onload = image.onerror = done));
+  await Promise.all([...$("paper").querySelectorAll("image, img")].map(loading));
   print();
 }
 

@@ -47,8 +47,11 @@ function paintStrip(context, widthPx, heightPx, axisNumber, selected) {
   };
   for (const span of axis.inspected) band(span, "#cdd2d2", 1);
   const unseen = UNSEEN_PIECES.filter((piece) => piece.axis === axisNumber);
-  for (const piece of unseen) band(piece, "#e2cdf3", 3, middle - top);
-  for (const piece of unseen) band(piece, COLOURS.gap, 3);
+  for (const piece of unseen) if (piece.status !== "obscured") band(piece, "#e2cdf3", 3, middle - top);
+  for (const status of Object.keys(UNSEEN).reverse()) {
+    for (const piece of unseen) if (piece.status === status) band(piece, COLOURS[status], 3);
+  }
+  for (const patch of PATCHES) if (isOpening(patch) && patch.axis === axisNumber) band(patch, COLOURS.opening, 3, middle - top);
 
   const stepM = Math.max(1, roundStep(20 / pxPerM));
   const bins = stripBins(axisNumber, stepM);
@@ -118,5 +121,5 @@ function startStrip() {
   on("filter", drawStrip);
   on("stretch", () => showAxis(state.stretch?.axis));
   on("select", () => showAxis(state.selected?.axis));
-  on("unseen", (piece) => showAxis(piece.axis));
+  on("unseen patch", (piece) => showAxis(piece.axis));
 }

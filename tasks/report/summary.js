@@ -15,13 +15,33 @@ function tile(figure, words, attributes) {
 
 function coverageTile() {
   const share = percent(DATA.inspected_m2 / (DATA.inspected_m2 + UNSEEN_M2) || 0);
-  if (!UNSEEN_PIECES.length) {
-    const words = `all ${area(DATA.inspected_m2)} of the area flown`;
-    return tile(`${share} inspected`, words, { class: "tile coverage", onclick: () => showList("flights") });
-  }
-  const words = `in ${plural(UNSEEN_PIECES.length, "place")} · ${share} inspected`;
   const attributes = { class: "tile coverage alarm", onclick: () => showList("unseen") };
-  return tile(`${area(UNSEEN_M2)} NOT SEEN`, words, attributes);
+  if (UNSEEN_PIECES.length) {
+    const words = `in ${plural(UNSEEN_PIECES.length, "place")} · ${share} of the lining inspected`;
+    return tile(`${area(UNSEEN_M2)} NOT SEEN`, words, attributes);
+  }
+  if (!DATA.inspected_m2) return tile("NO LINING FOUND", "so nothing was inspected", attributes);
+  const words = `all ${area(DATA.inspected_m2)} of the lining flown`;
+  return tile(`${share} inspected`, words, { class: "tile coverage", onclick: () => showList("flights") });
+}
+
+function openingsTile() {
+  const openings = PATCHES.filter(isOpening);
+  const onclick = () => (showList("patches"), table.choose(openings[0]));
+  const words = plural(openings.length, "opening").toUpperCase();
+  return openings.length > 0 && tile(words, "slabs may have collapsed", { class: "tile openings", onclick });
+}
+
+function checkTile(open) {
+  const onclick = () => toggleChoice("kind", "needs_check");
+  const attributes = { "aria-pressed": $("kind").value === "needs_check", onclick };
+  return CRACKS.some((crack) => crack.needs_check) && tile(count(open.filter(awaitsCheck).length), "To check", attributes);
+}
+
+function toggleChoice(id, value) {
+  $(id).value = $(id).value === value ? "" : value;
+  showList("cracks");
+  applyFilters();
 }
 
 function tiles() {
@@ -38,18 +58,15 @@ function tiles() {
     tile(counted("change", change), label(change), {
       "aria-pressed": $("change").value === change,
       disabled: CRACKS.some((crack) => crack.change === change) ? null : "",
-      onclick() {
-        $("change").value = $("change").value === change ? "" : change;
-        showList("cracks");
-        applyFilters();
-      },
+      onclick: () => toggleChoice("change", change),
     }),
   );
-  return [...byHazard, ...byChange, coverageTile()];
+  return [openingsTile(), ...byHazard, checkTile(open), ...byChange, coverageTile()].filter(Boolean);
 }
 
 function startSummary() {
   $("subtitle").textContent = subtitle();
+  $("limit").textContent = limitWords() ?? "";
   on("filter verdict", () => {
     const focused = [...$("summary").children].indexOf(document.activeElement);
     refill($("summary"), tiles()).children[focused]?.focus();

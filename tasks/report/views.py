@@ -42,15 +42,13 @@ def plan_view(
     def encode(shapes: Sequence[Any] | Array, tolerance_m: float = _FINE_M) -> list[Paths]:
         return paths_of(shapely.transform(np.array(shapes, object), to_xy), 1000, tolerance_m)
 
-    layers: dict[str, list[Any]] = {"inspected": [], "earlier": [], "skipped": []}
-    for flown, own in zip(ground.flights, ground.patches, strict=True):
+    layers: dict[str, list[Any]] = {"inspected": [], "earlier": [], "not_lining": []}
+    for flown, own in zip(ground.flights, ground.pieces, strict=True):
         old = flown.day < ground.flights[-1].day - SEASON_DAYS
         shapes = own.plans if own.on_wall else ground.inspected.get(flown.name, [])
         layers["earlier" if old else "inspected"].extend(shapes)
-        layers["skipped"].extend(own.plans[own.status == "skipped"])
-    on_ground = [
-        f for f, own in zip(ground.flights, ground.patches, strict=True) if not own.on_wall
-    ]
+        layers["not_lining"].extend([] if own.on_wall else ground.not_lining.get(flown.name, []))
+    on_ground = [f for f, own in zip(ground.flights, ground.pieces, strict=True) if not own.on_wall]
     footprints = list(each_flight(lambda flown: _footprints(store, flown), on_ground))
 
     marks = {
@@ -73,12 +71,13 @@ def plan_view(
         ],
         "cracks": _listed(dict(enumerate(cracks.geometry)), encode),
         "unseen": _listed({n: piece.plan for n, piece in enumerate(ground.unseen)}, encode),
+        "patches": _listed({n: patch.plan for n, patch in enumerate(ground.patches)}, encode),
     }
 
 
 def elevation_view(store: Store, ground: Ground, flight: int, rows: dict[str, int]) -> View:
     """The wall as one flight saw it. `rows` finds any sighting's crack in the repair list."""
-    flown, own = ground.flights[flight], ground.patches[flight]
+    flown, own = ground.flights[flight], ground.pieces[flight]
 
     def encode(shapes: Sequence[Any] | Array) -> list[Paths]:
         return paths_of(np.array(shapes, object), 1000, _FINE_M)
@@ -89,19 +88,24 @@ def elevation_view(store: Store, ground: Ground, flight: int, rows: dict[str, in
             branches = shapely.get_parts(shapely.from_wkt(row["face_wkt"]))
             lines.setdefault(rows[row["crack_id"]], []).extend(branches)
     unseen = {n: p.face for n, p in enumerate(ground.unseen) if p.flight == flown.name}
+    patches = {n: p.face for n, p in enumerate(ground.patches) if p.flight == flown.name}
+    not_lining = ground.not_lining[flown.name]
     # What is left over is a gap of this flight that another has since answered for.
-    elsewhere = own.extent.area - shapely.union_all([own.extent.inspected, *unseen.values()])
+    shown = [own.extent.inspected, *not_lining, *unseen.values()]
+    elsewhere = own.extent.area - shapely.union_all(shown)
     return {
         "name": f"Elevation: {flown.name}",
         "wall": True,
         "turn_rad": 0,
         "layers": {
             "inspected": encode(parts_of(own.extent.inspected, 2)),
+            "not_lining": encode(not_lining),
             "elsewhere": encode(parts_of(elsewhere.buffer(-_FINE_M), 2)),
         },
         "centerlines": [],
         "cracks": _listed({n: shapely.MultiLineString(b) for n, b in lines.items()}, encode),
         "unseen": _listed(unseen, encode),
+        "patches": _listed(patches, encode),
     }
 
 

@@ -2,7 +2,17 @@
 
 const HAZARDS = ["critical", "high", "moderate", "low"];
 const CHANGES = ["grown", "new", "stable", "not_covered", "not_found"];
-const UNSEEN = { gap: "Not seen", too_coarse: "Too coarse" };
+const UNSEEN = { gap: "No photo", too_coarse: "Too coarse", poor_image: "Poor photos", obscured: "Hidden" };
+const KINDS = { crack: "Crack", open_joint: "Open joint", pattern: "Map cracking" };
+const CAUSES = {
+  opening: "Wide gap or hole",
+  vegetation: "Plants",
+  soil: "Soil or silt",
+  object: "An object",
+  dark: "Too dark",
+  dazzled: "Glare",
+  untied: "Could not be placed",
+};
 
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const count = (value) => WHOLE.format(value);
@@ -44,6 +54,13 @@ function side(crack) {
 }
 
 const width = (crack) => (crack.width_resolved === false ? "≈ " : "") + fixed(crack.width_mm, 1);
+const causeOf = (piece) => CAUSES[piece.cause] ?? label(piece.cause);
+const isOpening = (patch) => patch.cause === "opening";
+const REMEDIES = { opening: "Visit it", water: "Fly when it is dry", snow: "Fly after the thaw" };
+const remedy = (piece) => (piece.status === "obscured" ? (REMEDIES[piece.cause] ?? "Clear it, or look by hand") : "Fly again");
+const kindOf = (crack) => crack.kind !== "crack" && joined(KINDS[crack.kind], crack.area_m2 && area(crack.area_m2));
+const awaitsCheck = (crack) => crack.needs_check && !verdictOf(crack);
+const checkLabel = (crack) => (awaitsCheck(crack) ? el("span", { class: "check" }, "Needs a check") : "");
 const changeOf = (crack) => (crack.reopened ? "reopened" : crack.change);
 const hazardLabel = (hazard) => el("span", { class: `hazard ${hazard}` }, label(hazard));
 
@@ -55,6 +72,8 @@ function changeLabel(crack) {
   const words = [label(changeOf(crack)), ...(crack.change === "grown" ? growth : [])];
   return el("span", { class: changeOf(crack) }, words.filter(Boolean).join(" "));
 }
+
+const limitWords = () => DATA.min_width_mm && `Cracks under ${Number(DATA.min_width_mm.toPrecision(3))} mm wide may have been missed`;
 
 function unseenPlace(piece) {
   if (piece.from_m == null) return "";

@@ -18,7 +18,7 @@ from ..site.vectors import parts_of
 from .alignments import ground_axes, wall_groups, wall_name
 from .axis import Axis, Cells, reach_keys
 from .change import SEASON_DAYS
-from .coverage import Extent
+from .coverage import Extent, covered_lining, overall_limit_mm
 from .earth import metres_per_degree
 from .sightings import Flown, Sightings
 from .standing import SET_ASIDE
@@ -26,7 +26,7 @@ from .standing import SET_ASIDE
 Row = dict[str, Any]
 CRACK_COLUMNS = (
     *("flight", "lon", "lat", "chainage_m", "offset_m", "station_m"),
-    *("length_m", "hazard", "change", "verdict"),
+    *("length_m", "hazard", "change", "verdict", "needs_check"),
 )
 _HAZARDS: tuple[str, ...] = get_args(Hazard)
 _LEAST_M2 = 0.05  # a flight that ends on a reach's border leaves a hair beyond it
@@ -72,7 +72,10 @@ def reach_rows(
 
 
 _EMPTY: Row = dict.fromkeys(
-    ("cracks", *_HAZARDS, "new", "grown", "not_found", "crack_length_m", "area_m2", "inspected_m2"),
+    (
+        *("cracks", *_HAZARDS, "new", "grown", "not_found", "needs_check", "crack_length_m"),
+        *("area_m2", "inspected_m2", "obscured_m2", "not_lining_m2"),
+    ),
     0,
 )
 
@@ -151,6 +154,11 @@ def _on_wall(flights: list[Flown]) -> _Division:
     return _Division(flights, cells, keys, describe, on_wall=True)
 
 
+def awaits_check(cracks: pd.DataFrame) -> pd.Series:
+    """Whether each crack is marked `needs_check`, and no reviewer has confirmed it."""
+    return pd.Series(cracks["needs_check"].isin([True]) & ~cracks["verdict"].isin(["confirmed"]))
+
+
 def _tally(cracks: pd.DataFrame, division: _Division) -> dict[tuple[int, int], Row]:
     if cracks.empty:
         return {}
@@ -159,6 +167,7 @@ def _tally(cracks: pd.DataFrame, division: _Division) -> dict[tuple[int, int], R
         "cracks": found,
         **{name: found & (cracks["hazard"] == name) for name in _HAZARDS},
         **{name: cracks["change"] == name for name in ("new", "grown", "not_found")},
+        "needs_check": found & awaits_check(cracks),
         "crack_length_m": found * cracks["length_m"],
     }
     totals = pd.DataFrame(pd.DataFrame(counted).groupby(list(division.keys(cracks).T)).sum())
@@ -178,30 +187,54 @@ def _areas(division: _Division, survey_days: float) -> Iterator[tuple[tuple[int,
         looks = [(flown, own) for flown, own in cut if own.area.area * unit_m2 > _LEAST_M2]
         if not looks:
             continue
-        latest, area = looks[0][0], shapely.union_all([own.area for _, own in looks])
-        inspected = _still_inspected(looks, survey_days).area
-        row = _named(latest) | {
-            "area_m2": area.area * unit_m2,
-            "inspected_m2": min(inspected, area.area) * unit_m2,
-            "share_inspected": min(1.0, round(inspected / area.area, 4)),
-        }
+        area = shapely.union_all([own.area for _, own in looks])
+        row = _named(looks[0][0]) | _shares(looks, area, survey_days, unit_m2, division.on_wall)
         yield key, row if division.on_wall else row | {"geometry": _outline(area)}
 
 
 def _within(extent: Extent, cell: BaseGeometry) -> Extent:
     area = polygons_only(extent.area & cell)
-    whole = extent.inspected is extent.area
-    return Extent(area, area if whole else polygons_only(extent.inspected & cell))
+    parts = extent.inspected, extent.obscured, extent.not_lining
+    return Extent(area, *(area if p is extent.area else polygons_only(p & cell) for p in parts))
 
 
-def _still_inspected(looks: list[tuple[Flown, Extent]], survey_days: float) -> BaseGeometry:
-    """Latest first. An old look does not count, nor one where a later survey tried and failed."""
-    recent = [(f, own) for f, own in looks if f.day >= looks[0][0].day - SEASON_DAYS]
-    seen = []
-    for flown, own in recent:
-        later = [other.area for f, other in recent if f.day > flown.day + survey_days]
-        seen.append(own.inspected - shapely.union_all(later) if later else own.inspected)
-    return shapely.union_all(seen)
+def _shares(
+    looks: list[tuple[Flown, Extent]],
+    area: BaseGeometry,
+    survey_days: float,
+    unit_m2: float,
+    on_wall: bool,
+) -> Row:
+    """Measure a reach's lining from its looks, which come latest first.
+
+    A later survey overrules an earlier one wherever it flew, and an old inspection does not count.
+    """
+    seen, hidden, other, limits = [], [], [], []
+    for flown, own in looks:
+        later = shapely.union_all([o.area for f, o in looks if f.day > flown.day + survey_days])
+        hidden.append(own.obscured - later)
+        other.append(own.not_lining - later)
+        if flown.day >= looks[0][0].day - SEASON_DAYS:
+            seen.append(own.inspected - later)
+            stated = flown.coverage.face_limits if on_wall else flown.coverage.ground_limits
+            limits.append(stated.within(seen[-1]))
+    inspected = shapely.union_all(seen)
+    not_lining = shapely.union_all(other) - inspected
+    hidden.append(covered_lining(not_lining, [own for _, own in looks], unit_m2))
+    obscured = shapely.union_all(hidden) - inspected
+    not_lining_m2 = (not_lining - obscured).area * unit_m2
+    lining_m2 = area.area * unit_m2 - not_lining_m2
+    if lining_m2 < _LEAST_M2:
+        return {"not_lining_m2": area.area * unit_m2}
+    inspected_m2 = min(inspected.area * unit_m2, lining_m2)
+    return {
+        "area_m2": lining_m2,
+        "inspected_m2": inspected_m2,
+        "obscured_m2": obscured.area * unit_m2,
+        "not_lining_m2": not_lining_m2,
+        "share_inspected": round(inspected_m2 / lining_m2, 4),
+        "min_width_mm": overall_limit_mm(limits),
+    }
 
 
 def _outline(shape: BaseGeometry) -> BaseGeometry | None:

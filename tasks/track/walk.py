@@ -113,7 +113,8 @@ class Walk:
         seen, lost = self._sightings, live & ~match.found
         points_m, coverage = old.points_m()[lost], seen.flights[flight].coverage
         inspected, included = match.found.copy(), match.found.copy()
-        inspected[lost], included[lost] = coverage.inspects(points_m), coverage.includes(points_m)
+        inspected[lost] = coverage.inspects(points_m, seen.width_mm[olds][old.owners[lost]])
+        included[lost] = coverage.includes(points_m)
         crack, weights_m = was[old.owners], old.weights_m * live
         missed = means(crack, inspected, weights_m, count) >= _MOSTLY
         missed[seen_now] = False
@@ -130,13 +131,13 @@ class Walk:
         """The new chords that lie where an earlier survey looked and saw nothing."""
         seen, news = self._sightings, self._sightings.of(flight)
         looked_in, left = np.full(len(match.known), -1), np.flatnonzero(~match.known)
-        points_m = new.points_m()
+        points_m, widths_mm = new.points_m(), seen.width_mm[news][new.owners]
         surveys = earlier[seen.days[earlier] < seen.days[flight] - self._survey_days]
         for n in surveys[::-1].tolist():
             if not len(left):
                 break
             step_m = steps_m.get(n, self._drift_m[flight] - self._drift_m[n])
-            inside = seen.flights[n].coverage.inspects(points_m[left] - step_m)
+            inside = seen.flights[n].coverage.inspects(points_m[left] - step_m, widths_mm[left])
             looked_in[left[inside]], left = n, left[~inside]
         fresh = looked_in >= 0
         absent = new.by_crack(new.weights_m * fresh) >= _MOSTLY * new.length_m

@@ -9,7 +9,8 @@ import pyogrio
 import pytest
 from click.testing import CliRunner
 from pyproj import CRS, Proj
-from stores import Site, stroke, verdict_file
+from stores import stroke, verdict_file
+from surfaces import Ground, patch
 
 from canalscan import flows
 from canalscan.flows import take_verdicts
@@ -30,9 +31,10 @@ GAUSS_KRUGER = Proj(proj="tmerc", lon_0=111, x_0=500_000, ellps="GRS80")  # EPSG
 def site(tmp_path_factory, prefect_server):
     """Widest first, as the list has them. The last is rejected."""
     folder = tmp_path_factory.mktemp("export")
-    site = Site(folder / "store").with_centerline(folder / "line.geojson")
+    site = Ground(folder / "store").with_centerline(folder / "line.geojson")
     lines = [stroke((x - 0.5, y), (x + 0.5, y)) for x, y in MIDDLES]
-    site.fly(FLIGHT, 0, lines, [60, 14, 8, 7], gaps=[(60, 2, 70, 12)])
+    hole = patch((78, 4, 82, 6), "opening")
+    site.with_(hole).fly(FLIGHT, 0, lines, [60, 14, 8, 7], gaps=[(60, 2, 70, 12)])
     rows = site.track()
     said = (
         (rows.iloc[0], {"verdict": "confirmed", "note": NOTE}),
@@ -70,13 +72,17 @@ def test_gdal_finds_each_crack_in_its_place(site, export, tmp_path, suffix, crs)
         wanted = pytest.approx(grid_xy, abs=0.002) if projected else pytest.approx(lonlat, abs=2e-8)
         assert np.array(centres) == wanted
     if suffix in (".gpkg", ".kml", ".xlsx"):
-        assert read(path, "unseen")["area_m2"].astype(float).round().tolist() == [100]
+        assert read(path, "unseen")["area_m2"].astype(float).round().tolist() == [100, 8]
+        (hole,) = read(path, "patches").itertuples()
+        assert (hole.cause, round(float(hole.area_m2))) == ("opening", 8)
+    else:
+        assert "holds only cracks" in written.notes[-1]
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_nothing_chosen_is_still_a_file_that_opens(export, tmp_path, suffix):
     written = export(path := tmp_path / f"cracks{suffix}", crs="EPSG:32649", from_m=500)
-    assert written.cracks == {} and written.unseen_places == 0
+    assert written.cracks == {} and written.unseen_places == 0 and not written.patches
     if suffix == ".xlsx":
         assert openpyxl.load_workbook(path)["cracks"].max_row == 1
     else:
@@ -100,7 +106,7 @@ def test_spreadsheets_and_balloons_keep_names_as_text(export, tmp_path):
 def test_the_geopackage_styles_every_class_of_each_layer(export, tmp_path):
     export(path := tmp_path / "a.gpkg")
     styles = read(path, "layer_styles")
-    assert list(styles["f_table_name"]) == ["cracks", "unseen", "reaches"]
+    assert list(styles["f_table_name"]) == ["cracks", "unseen", "reaches", "patches"]
     assert styles["useAsDefault"].all() and read(path).has_z.all()
     for style in styles.itertuples():
         renderer = ET.fromstring(style.styleQML).find("renderer-v2")
@@ -153,7 +159,8 @@ def test_the_command_filters_and_replaces_its_own_earlier_file(site, export, tmp
     export(path := tmp_path / "a.gpkg")
     options = ["--hazard", "Critical,moderate", "--from", "K0+020", "--to", "95", "--all"]
     done = CliRunner().invoke(cli, ["export", str(site.url), "--out", str(path), *options])
-    assert done.exit_code == 0 and "NOT SEEN     100 m2 in 1 place" in done.output
+    assert done.exit_code == 0 and "NOT SEEN     108 m2 in 2 places" in done.output
+    assert "OPENINGS     1" in done.output and "under 3 mm wide" in done.output
     assert read(path)[["chainage_m", "priority"]].fillna(0).values.tolist() == [[51, 3], [91, 0]]
     done = CliRunner().invoke(cli, ["export", str(site.url), "--out", str(path), "--to", "K1"])
     assert done.exit_code == 2 and "not a chainage" in done.output

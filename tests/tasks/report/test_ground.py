@@ -1,6 +1,6 @@
 import pytest
-import shapely
 from stores import Site, stroke
+from surfaces import Ground
 
 from canalscan.tasks.report.findings import Findings
 
@@ -45,15 +45,8 @@ def test_a_gap_that_two_flights_share_counts_once(site):
     assert unseen(site) == [["b", 200, 25, 45, "right"]]
 
 
-class Wall(Site):
-    def _coverage(self, *arguments):
-        """With the same corners in the elevation as in plan, as a run writes them."""
-        for row in super()._coverage(*arguments):
-            yield row | {"face_wkt": shapely.from_wkt(row["face_wkt"]).segmentize(1).wkt}
-
-
 def test_a_walls_gap_is_measured_on_its_face_and_placed_on_the_map(tmp_path):
-    wall = Wall(tmp_path, wall=True, radius_m=200)
+    wall = Ground(tmp_path, wall=True, radius_m=200)
     wall.fly("a", 0, CRACK, gaps=[GAP])
     wall.fly("b", 1, [], area=(40, 2, 100, 22))
     (piece,) = Findings(wall.store, None).unseen.itertuples()

@@ -9,10 +9,11 @@ import pytest
 from PIL import Image, ImageColor
 from reports import chromium, observations, opened, write
 from stores import Site, stroke
+from surfaces import Ground, patch, piece
 
 from canalscan import flows
 from canalscan.flows import take_verdicts
-from canalscan.tasks.report.palette import HAZARD_COLOURS, UNSEEN_COLOURS
+from canalscan.tasks.report.palette import GROUND_COLOURS, HAZARD_COLOURS, UNSEEN_COLOURS
 
 NAME = "</script><script>alert(1)</script> =1+1 渠道"
 PHOTO = "<img src=x onerror=alert(2)> #{}.JPG"
@@ -56,6 +57,14 @@ def click_on(page, colour):
     pixels = pixels_of(page, "map", colour)
     x, y = pixels[len(pixels) // 2].tolist()
     page.click("#map", position={"x": x, "y": y})
+
+
+def printed(page):
+    page.evaluate("() => { window.print = () => (document.body.id = 'printed'); }")
+    page.click("#print")
+    page.wait_for_selector("#printed")
+    page.emulate_media(media="print")
+    return page.inner_text("body")
 
 
 def saved(page, path):
@@ -118,11 +127,7 @@ def test_unseen_ground_shows_everywhere_whatever_the_filter_or_zoom(browser, rep
 def test_the_printed_list_leaves_out_the_rejected_and_keeps_the_unseen(browser, report):
     with opened(browser, report) as page:
         page.click("#rejected")
-        page.evaluate("() => { window.print = () => (document.body.id = 'printed'); }")
-        page.click("#print")
-        page.wait_for_selector("#printed")
-        page.emulate_media(media="print")
-        text = page.inner_text("body")
+        text = printed(page)
         assert "Repair list: 3 cracks" in text and "1 rejected or repaired left out" in text
         assert "K0+051" not in text and "K0+031" in text and "K0+060 to K0+075" in text
         assert page.locator("#paper image").count() == 3
@@ -217,3 +222,57 @@ def test_a_crowded_canal_hides_no_gap_and_lists_only_the_rows_in_sight(browser, 
         page.wait_for_selector("#photo image")
         assert f"No. {last} " in page.inner_text("#detail") and len(column(page, "No.")) < 40
         assert page.locator("script[src]").count() == 2
+
+
+def test_patches_and_doubtful_cracks_show_on_screen_and_on_paper(browser, tmp_path):
+    site = Ground(tmp_path / "store", area=(0, -22, 100, 22)).with_centerline(
+        tmp_path / "l.geojson"
+    )
+    site.with_(
+        patch((70, 4, 78, 9), "soil"),
+        patch((39.8, -5, 40.2, -4), "opening"),
+        piece((0, 14, 20, 22), "poor_image", "dazzled"),
+        piece((0, -22, 100, -18), "not_lining", "vegetation"),
+        needs_check=[True, False, False, False],
+        kind=["crack", "pattern", "crack", "crack"],
+        area_m2=[None, 6.5, None, None],
+    ).fly("a", 0, LINES, [90, 14, 8, 3])
+    with opened(browser, write(site.url, tmp_path / "out").url) as page:
+        assert column(page, "Verdict") == ["", "", "", "Needs a check"]
+        assert "Map cracking · 6.5 m²" in page.inner_text("#detail")
+        assert "under 3 mm wide" in page.inner_text("#limit")
+        keys = "Inspected Poor photos Hidden Patch ! Opening Not lining"
+        assert page.inner_text("#legend").split() == keys.split()
+        assert len(pixels_of(page, "map", UNSEEN_COLOURS["poor_image"])) > 40
+        assert len(pixels_of(page, "map", GROUND_COLOURS["not_lining"])) > 400
+        assert len(pixels_of(page, "strip", UNSEEN_COLOURS["obscured"])) > 40
+        page.click("#summary >> text=To check")
+        assert column(page, "Width, mm") == ["90.0"]
+        page.select_option("#kind", "pattern")
+        assert column(page, "Width, mm") == ["14.0"]
+        page.click("#summary >> text=200 m² NOT SEEN")
+        assert "94.9 % of the lining" in page.inner_text("#summary")
+        assert column(page, "Why") == ["Glare", "Soil or silt", "Wide gap or hole"]
+
+        click_on(page, "#ffd45e")  # the opening's warning sign
+        assert column(page, "Seems to be") == ["Wide gap or hole", "Soil or silt"]
+        assert "may have collapsed" in page.inner_text("#detail")
+        page.wait_for_function("() => document.querySelector('#photo img').naturalWidth == 64")
+        page.click("#tabs >> text=Cracks")
+        page.keyboard.press("x")  # with no crack in view, it rejects none
+        assert page.inner_text("#unsaved") == ""
+
+        page.click("#clear")
+        text = printed(page)
+        assert all(s in text for s in ("1 OPENING", "Patches: 2", "Needs a check", "under 3 mm"))
+        assert page.locator("#paper img").count() == 2
+
+
+def test_a_flight_with_no_lining_is_not_called_inspected(browser, tmp_path):
+    site = Ground(tmp_path / "store")
+    site.with_(piece(site.area, "not_lining", "soil")).fly("a", 0, [])
+    written = write(site.url, tmp_path / "out")
+    assert "--lining" in written.notes[0]
+    with opened(browser, written.url) as page:
+        page.click("#summary >> text=NO LINING FOUND")
+        assert "--lining" in page.inner_text("#table")
