@@ -18,10 +18,12 @@ from ..schemas.campaign import (
     FlightsFailed,
 )
 from ..schemas.errors import CanalscanError, InputError, ServiceError
+from ..schemas.results import Damaged
 from ..schemas.settings import Settings
 from ..tasks.campaign.decide import Decider, Decision, date_span
 from ..tasks.campaign.task import failure, find_flights, ingest, not_processed, post_summary
-from ..tasks.publish.identity import identify_run
+from ..tasks.publish.identity import identify_run, portable_digest
+from ..tasks.publish.unreadable import unreadable_paths
 from ..tasks.survey import Survey
 from ..tasks.track.task import update_inventory
 from .run_flight import publish_flight
@@ -49,6 +51,8 @@ def process_flights(
     if root == store.url:
         raise InputError("The store cannot be the root itself. Give it a folder of its own.")
     decider = Decider(command, root, store, settings, plan)
+    faults = {} if plan.dry_run else store.repair()
+    decider.damaged = {flight for flight, error in faults.items() if isinstance(error, Damaged)}
     reports = dict(find_flights(decider))
     due = [folder for folder, report in reports.items() if report.outcome == "due"]
     # Last time's failures go last, or a few bad flights would use up the limit for ever.
@@ -57,11 +61,10 @@ def process_flights(
         beyond = {"outcome": "not tried", "why": f"beyond the limit of {plan.limit}"}
         reports[folder] = reports[folder].model_copy(update=beyond)
     if not plan.dry_run:
-        store.repair()
         with open_cluster(settings.workers, settings.scheduler) as cluster:
             worker, due = _Worker(decider, cluster), due[: plan.limit]
             reports |= zip(due, side_by_side(worker.process, due, plan.at_once), strict=True)
-    summary = CampaignSummary(flights=list(reports.values()))
+    summary = CampaignSummary(flights=_with_faults(list(reports.values()), faults))
     post_summary(command, Batch(summary.flights))
     if not plan.dry_run:
         if store.pointers():
@@ -69,6 +72,17 @@ def process_flights(
         if "failed" in summary.counts:
             raise FlightsFailed(summary)
     return summary
+
+
+def _with_faults(
+    reports: list[FlightReport], faults: dict[str, CanalscanError]
+) -> list[FlightReport]:
+    """Counts as failed each flight that the store could not repair, unless it was done again."""
+    unmended = faults.keys() - {r.flight for r in reports if r.outcome in ("processed", "failed")}
+    failed = [
+        FlightReport(flight=n, outcome="failed", why=str(faults[n])) for n in sorted(unmended)
+    ]
+    return [report for report in reports if report.flight not in unmended] + failed
 
 
 class _Worker:
@@ -101,17 +115,27 @@ class _Worker:
         source = decider.remember(decision.source, state="running", why=decision.why)
         with timed_stages() as clock:
             survey = Survey(ingest(source.url, settings, Batch(decision.files)), settings)
-            identity = identify_run(store, survey, folder, decider.model)
+            identity = identify_run(store, survey, folder, decider.model, decider.plan.force)
             name, earlier = identity.flight, source.done.get(decider.command)
+            digest = portable_digest(survey, decider.model, decider.site_content)
+            done = Done(inputs=decision.inputs, run_id=identity.run_id, portable_digest=digest)
+            # A move gives every file a new version, and must not pass for a change.
+            before = (
+                None if earlier or decider.plan.force else decider.done_before_move(source, name)
+            )
+            same = earlier if earlier and earlier.run_id == identity.run_id else None
+            same = before if before and before.portable_digest == digest else same
             keys, current = set(survey.flight.photo_keys), store.pointer(name)
             if not current and any(
                 p.flight == name and p.recognises(keys) for p in store.removed()
             ):
                 report = FlightReport(flight=name, outcome="removed", why="promote brings it back")
-            elif current and earlier and earlier.run_id == identity.run_id:
+            elif current and same and name not in decider.damaged:
+                done.run_id, done.unreadable = same.run_id, same.unreadable
                 report = FlightReport(flight=name, outcome="up to date")  # a promotion stands
             else:
                 result = publish_flight(store, survey, identity, self._cluster, clock)
+                done.unreadable = unreadable_paths(result.rejected)
                 report = FlightReport(
                     flight=name, outcome="processed", why=decision.why, result=result
                 )
@@ -121,7 +145,6 @@ class _Worker:
             state="done",
             why="",
             captured=date_span([frame.captured_at for frame in survey.frames]),
-            done=source.done
-            | {decider.command: Done(inputs=decision.inputs, run_id=identity.run_id)},
+            done=source.done | {decider.command: done},
         )
         return report

@@ -1,6 +1,7 @@
 """One flight, from photos to published layers."""
 
 import posixpath
+from contextlib import suppress
 
 from ..infra.cluster import Cluster, open_cluster
 from ..infra.progress import progress_bar
@@ -8,12 +9,13 @@ from ..infra.shelf import Shelf
 from ..infra.stages import pipeline, side_by_side, timed_stages
 from ..infra.store import Store, flight_key
 from ..schemas.batch import Batch
-from ..schemas.results import RunSummary, StageClock
+from ..schemas.results import Damaged, RunSummary, StageClock
 from ..schemas.settings import Settings
 from ..tasks.detect.worker import ModelOnWorker
 from ..tasks.hazard.task import grade
 from ..tasks.ingest.task import ingest
 from ..tasks.publish.identity import RunIdentity, identify_run
+from ..tasks.publish.replacing import refuse_loss
 from ..tasks.publish.result import Result
 from ..tasks.publish.task import publish
 from ..tasks.sections.eyes import Eyes
@@ -29,23 +31,41 @@ _SECTIONS_AT_ONCE = 2  # workers read photos for one while the other is being ca
 
 @pipeline
 def run(
-    flight: str, out: str, name: str | None = None, settings: Settings | None = None
+    flight: str,
+    out: str,
+    name: str | None = None,
+    settings: Settings | None = None,
+    force: bool = False,
 ) -> RunSummary:
-    """Inspect the photos under `flight`, and publish the flight's layers in the store `out`."""
+    """Inspect the photos under `flight`, and publish the flight's layers in the store `out`.
+
+    With `force`, nothing kept is reused, and the result may replace one that had more photos.
+    """
     settings, store = settings or Settings(), Store(out)
     with timed_stages() as clock, open_cluster(settings.workers, settings.scheduler) as cluster:
         survey = Survey(ingest(flight, settings), settings)
-        identity = identify_run(store, survey, name or posixpath.basename(survey.flight.url))
-        return publish_flight(store, survey, identity, cluster, clock)
+        name = name or posixpath.basename(survey.flight.url)
+        identity = identify_run(store, survey, name, force=force)
+        faults = store.repair()
+        summary = publish_flight(store, survey, identity, cluster, clock, may_shrink=force)
+    others = [str(error) for other, error in faults.items() if other != identity.flight]
+    return summary.model_copy(update={"notes": summary.notes + others})
 
 
 def publish_flight(
-    store: Store, survey: Survey, identity: RunIdentity, cluster: Cluster, clock: StageClock
+    store: Store,
+    survey: Survey,
+    identity: RunIdentity,
+    cluster: Cluster,
+    clock: StageClock,
+    may_shrink: bool = False,
 ) -> RunSummary:
-    """Does only what the store does not already hold."""
+    """Publishes the result that `identity` names, doing only what the store has no copy of."""
+    refuse_loss(store, identity.flight, survey.flight.frames, may_shrink)
     if kept := store.manifest(identity.flight, identity.run_id):
-        publish(store, identity, None, clock)
-        return kept.summary.model_copy(update={"reused": True})
+        with suppress(Damaged):
+            publish(store, identity, None, clock)
+            return kept.summary.model_copy(update={"reused": True})
 
     shelf = Shelf(store.path("findings", flight_key(identity.flight), identity.findings_id))
     startup_s = cluster.startup_s
@@ -73,6 +93,8 @@ def publish_flight(
         add(join_across_sections(at_borders))
     result.notes += _notes(sections)
     clock.seconds["start_workers"] = cluster.startup_s - startup_s
+    # Again, since a fuller copy of the flight may have been published meanwhile.
+    refuse_loss(store, identity.flight, survey.flight.frames, may_shrink)
     publish(store, identity, result, clock)
     return result.summary()
 

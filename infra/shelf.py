@@ -1,6 +1,7 @@
 """Work kept in the store, so that a killed run resumes and a new grading reads no photo."""
 
 import uuid
+from hashlib import sha256
 from typing import Any, TypeVar
 
 import msgspec
@@ -8,15 +9,18 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from ..schemas.errors import InputError
 from . import storage
-from .store import in_threads
+from .store_files import in_threads
 
 Value = TypeVar("Value")
+_CHECKSUM_BYTES = 32
 
 
 class Shelf:
-    """A folder of dataclasses as MessagePack, which unlike a pickle runs no code when read."""
+    """A folder of dataclasses as MessagePack, which unlike a pickle runs no code when read.
+
+    Each file starts with its checksum. A damaged one counts as absent, so its work is done again.
+    """
 
     def __init__(self, url: str) -> None:
         self.url = url
@@ -25,12 +29,16 @@ class Shelf:
         return Shelf(storage.join(self.url, name))
 
     def get(self, name: str, kind: type[Value]) -> Value | None:
-        data = storage.if_present(storage.read_bytes, url := self._url(name))
-        return None if data is None else _decode(url, data, kind)
+        data = storage.if_present(storage.read_bytes, self._url(name))
+        return None if data is None else _decode(data, kind)
 
     def settle(self, name: str, value: Any, kind: type[Value]) -> Value:
         """Keeps `value` unless another run got there first, and returns the one that is kept."""
-        return _decode(self._url(name), storage.write_once(self._url(name), _encode(value)), kind)
+        data = _encode(value)
+        if (kept := _decode(storage.write_once(self._url(name), data), kind)) is None:
+            storage.write_bytes(self._url(name), data)
+            return _unpack(data, kind)
+        return kept
 
     def add(self, value: Any) -> None:
         try:
@@ -56,16 +64,23 @@ def _encode(value: Any) -> bytes:
             return part.dtype.str, part.shape, part.tobytes()
         return part.wkb if isinstance(part, BaseGeometry) else part.item()
 
-    return msgspec.msgpack.encode(value, enc_hook=plain)
+    packed = msgspec.msgpack.encode(value, enc_hook=plain)
+    return sha256(packed).digest() + packed
 
 
-def _decode(url: str, data: bytes, kind: type[Value]) -> Value:
+def _decode(data: bytes, kind: type[Value]) -> Value | None:
+    if sha256(data[_CHECKSUM_BYTES:]).digest() != data[:_CHECKSUM_BYTES]:
+        return None
+    try:
+        return _unpack(data, kind)
+    except msgspec.ValidationError:  # another release's record
+        return None
+
+
+def _unpack(data: bytes, kind: type[Value]) -> Value:
     def rich(wanted: type, part: Any) -> Any:
         if wanted is BaseGeometry:
             return shapely.from_wkb(part)
         return np.frombuffer(part[2], part[0]).reshape(part[1])
 
-    try:
-        return msgspec.msgpack.decode(data, type=kind, dec_hook=rich)
-    except msgspec.MsgspecError as error:
-        raise InputError(f"{url} is damaged. Delete it, and its work is done again.") from error
+    return msgspec.msgpack.decode(data[_CHECKSUM_BYTES:], type=kind, dec_hook=rich)

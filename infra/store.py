@@ -1,85 +1,68 @@
-"""The store's layout and its commit protocol. See docs/store.md."""
+"""The store's commit protocol, and its repair. See docs/store.md."""
 
-import re
 import threading
 import uuid
-from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from hashlib import sha256
-from typing import TypeVar
+from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
 import geopandas as gpd
 import pyarrow as pa
-import pyarrow.parquet as pq
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from ..schemas.errors import InputError
-from ..schemas.frames import StoredFile
+from ..schemas.errors import CanalscanError, InputError
+from ..schemas.inventory import INVENTORY, REACHES
 from ..schemas.layers import FRAMES, LAYERS, Layer
-from ..schemas.results import STORE_VERSION, Manifest, Pointer
+from ..schemas.results import Checksum, Damaged, LayerInUse, Manifest, Pointer, Receipt
 from . import storage
-from .geoparquet import decode_layer
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Record = TypeVar("Record", bound=BaseModel)
+from .backup import restore_copies
+from .geoparquet import (
+    decode_layer,
+    has_present_columns,
+    layout_digest,
+    read_columns,
+    sound_table,
+    with_present_columns,
+)
+from .store_files import StoreFiles, flight_key, in_threads, read_record, sound_record
+from .stored_result import StoredResult, manifest_json, with_checksums
 
 _SAMPLE_SIZE = 32
+_LAYOUT = layout_digest(LAYERS)
 
 
-def flight_key(name: str) -> str:
-    """A file name for any flight name. It never starts with `.` or `_`, which readers skip."""
-    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,99}", name):
-        return name
-    # The digest keeps names apart that differ only in case or in characters that were replaced.
-    readable = re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-_")[:80] or "flight"
-    return f"{readable}.{sha256(name.encode()).hexdigest()[:8]}"
-
-
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """For many small requests, whose latency then overlaps."""
-    with ThreadPoolExecutor(16) as pool:
-        return list(pool.map(function, items))
-
-
-class Store:
+class Store(StoreFiles):
     def __init__(self, url: str) -> None:
-        self.url = storage.absolute(url)
-        self._records: dict[tuple[str, StoredFile], BaseModel | None] = {}
+        super().__init__(url)
         self._naming, self._claimed = threading.Lock(), []
-
-    def path(self, *names: str) -> str:
-        return storage.join(self.url, *names)
-
-    def files(self, *folder: str) -> list[StoredFile]:
-        files = storage.if_present(storage.list_files, self.path(*folder)) or []
-        return [file for file in files if "/." not in f"/{file.path}"]
-
-    def records(self, folder: str, kind: type[Record]) -> list[Record]:
-        """Every JSON file of a folder. Only those that changed since the last call are read."""
-        keys = [(folder, file) for file in self.files(folder) if file.path.endswith(".json")]
-        new = [key for key in keys if key not in self._records]
-        read = in_threads(lambda key: read_record(self.path(folder, key[1].path), kind), new)
-        self._records.update(zip(new, read, strict=True))
-        return [record for key in keys if isinstance(record := self._records[key], kind)]
+        self._results: dict[tuple[str, str], StoredResult] = {}
 
     def pointers(self) -> list[Pointer]:
-        return self.records("flights", Pointer)
+        """Each flight's current result, even where the file that names it is lost or damaged."""
+        pointers = self.records("flights", Pointer, sound_record)
+        keys = {file.path.removesuffix(".parquet") for file in self.files(FRAMES.name)}
+        keys = keys.union(self.folders("runs")) - {flight_key(p.flight) for p in pointers}
+        return pointers + list(filter(None, in_threads(self._rebuilt_pointer, sorted(keys))))
 
     def pointer(self, flight: str) -> Pointer | None:
-        return read_record(self._pointer_url(flight), Pointer)
+        return self.stored_pointer(flight) or self._rebuilt_pointer(flight_key(flight))
+
+    def stored_pointer(self, flight: str) -> Pointer | None:
+        return sound_record(self.record_url("flights", flight), Pointer)
 
     def removed(self) -> list[Pointer]:
         """Withdrawn flights, each with the result that was current."""
         return self.records("removed", Pointer)
+
+    def last_pointer(self, flight: str) -> Pointer | None:
+        """Names the result that is current, or that was when the flight was withdrawn."""
+        return self.pointer(flight) or read_record(self.record_url("removed", flight), Pointer)
 
     def name_for(self, wanted: str, photo_keys: Collection[str]) -> str:
         """The name under which these photos belong: the one they already have, or `wanted`."""
         keys = set(photo_keys)
         if pointer := self.pointer(wanted):
             known = set(self.photo_keys(pointer))
-            if 2 * len(known & keys) > min(len(known), len(keys)):
+            if not known or 2 * len(known & keys) > min(len(known), len(keys)):
                 return wanted
             raise InputError(
                 f"The store already holds a different flight named {wanted!r}. "
@@ -97,19 +80,29 @@ class Store:
         return wanted
 
     def photo_keys(self, pointer: Pointer) -> list[str]:
-        return self.read_table(pointer, FRAMES, ["photo_key"])[0].drop_null().to_pylist()
+        """Those of a result's photos, or only the pointer's sample if its frames are damaged."""
+        with suppress(Damaged):
+            return self.read_table(pointer, FRAMES, ["photo_key"])[0].drop_null().to_pylist()
+        return pointer.photo_sample
+
+    def result(self, flight: str, run_id: str) -> StoredResult:
+        return StoredResult(self, flight, run_id)
 
     def manifest(self, flight: str, run_id: str) -> Manifest | None:
-        return read_record(self._result_url(flight, run_id, "manifest.json"), Manifest)
+        return self.result(flight, run_id).manifest
+
+    def manifests(self, flight: str) -> list[Manifest]:
+        """Those of a flight's kept results, newest first."""
+        return self._manifests(flight_key(flight))
 
     def read(self, pointer: Pointer, layer: Layer) -> gpd.GeoDataFrame:
         """A flight's current rows. Following the pointer never meets a half-published result."""
-        return decode_layer(self._layer_bytes(pointer, layer))
+        return decode_layer(with_present_columns(layer, self._layer_bytes(pointer, layer)))
 
     def read_table(self, pointer: Pointer, layer: Layer, columns: Sequence[str]) -> pa.Table:
         """Some columns of a flight's current rows, with geometry as WKB."""
-        file = pq.ParquetFile(pa.BufferReader(self._layer_bytes(pointer, layer)))
-        return file.read(list(columns), use_threads=False)
+        file = pa.BufferReader(self._layer_bytes(pointer, layer))
+        return read_columns(file, layer.schema, columns)
 
     @contextmanager
     def changing(self, flight: str) -> Generator[None]:
@@ -124,56 +117,166 @@ class Store:
 
     def keep(self, manifest: Manifest, layers: Mapping[str, bytes]) -> None:
         """Add a result. It exists once its manifest does, and is not yet current."""
-        files = {f"{layer.name}.parquet": layers[layer.name] for layer in LAYERS}
-        files["manifest.json"] = manifest.model_dump_json(indent=2).encode()
-        flight, run_id = manifest.summary.flight, manifest.summary.run_id
-        storage.write_together({self._result_url(flight, run_id, n): d for n, d in files.items()})
+        result = self.result(manifest.summary.flight, manifest.summary.run_id)
+        files = {url: layers[name] for name, url in result.urls.items()}
+        files[result.manifest_url] = manifest_json(with_checksums(manifest, dict(layers)))
+        storage.write_together(files)
+        self._results.clear()
 
     def make_current(self, flight: str, run_id: str) -> None:
         """Point the flight at a kept result, then replace whichever layer files differ from it."""
-        pointer = _pointer(flight, run_id, self.photo_keys(_pointer(flight, run_id, ())))
-        self._follow(flight, pointer, {self._pointer_url(flight): _json(pointer)})
-        storage.delete(self._pointer_url(flight, "removed"))
+        pointer = self._pointer_to(flight, run_id)
+        self._follow(flight, pointer, {self.record_url("flights", flight): _json(pointer)})
+        storage.delete(self.record_url("removed", flight))
 
     def withdraw(self, pointer: Pointer) -> None:
-        storage.write_bytes(self._pointer_url(pointer.flight, "removed"), _json(pointer))
-        storage.delete(self._pointer_url(pointer.flight))
+        storage.write_bytes(self.record_url("removed", pointer.flight), _json(pointer))
+        storage.delete(self.record_url("flights", pointer.flight))
         self._follow(pointer.flight, None, {})
 
-    def repair(self) -> None:
-        """Finish changes that were cut short, and put back layer files that were lost."""
-        marks = [self.path("changing", file.path) for file in self.files("changing")]
-        flights = {mark.flight for url in marks if (mark := read_record(url, Pointer))}
+    def repair(self, everything: bool = False) -> dict[str, CanalscanError]:
+        """Finishes changes that were cut short, restores lost or damaged files from their other
+        copy, and gives published files the present columns. Returns what it could not, by flight.
+
+        Damage is found by the sizes in listings; with `everything`, by reading every file.
+        """
+        urls = [self.path("changing", file.path) for file in self.files("changing")]
+        marks = {url: sound_record(url, Pointer) for url in urls}
+        flights = {mark.flight for mark in marks.values() if mark}
         pointers = self.pointers()
-        for layer in LAYERS:
-            present = {file.path.removesuffix(".parquet") for file in self.files(layer.name)}
-            flights |= {p.flight for p in pointers if flight_key(p.flight) not in present}
-        in_threads(lambda flight: self._follow(flight, self.pointer(flight), {}), flights)
-        in_threads(storage.delete, marks)
+        flights |= {p.flight for p in (pointers if everything else self._suspects(pointers))}
+        outcomes = zip(flights, in_threads(self._repair_flight, flights), strict=True)
+        failed = {flight: error for flight, error in outcomes if error}
+        for url, mark in marks.items():
+            if not (mark and mark.flight in failed):
+                storage.delete(url)
+        restore_copies(self, everything)
+        for layer in (INVENTORY, REACHES):
+            with suppress(LayerInUse):  # the next track writes it, or says why it cannot
+                self._add_columns(layer)
+        return failed
+
+    def _suspects(self, pointers: list[Pointer]) -> list[Pointer]:
+        """Those whose files are not listed as their receipt has them."""
+        receipts = {r.flight: r for r in self.records("published", Receipt, sound_record)}
+        stored = {pointer.flight for pointer in self.records("flights", Pointer, sound_record)}
+        sizes = {
+            self.path(folder, file.path): file.size_bytes
+            for folder in ("runs", *(layer.name for layer in LAYERS))
+            for file in self.files(folder)
+        }
+
+        def is_as_published(pointer: Pointer) -> bool:
+            receipt = receipts.get(pointer.flight)
+            if not receipt or (receipt.run_id, receipt.layout) != (pointer.run_id, _LAYOUT):
+                return False
+            result = self.result(pointer.flight, pointer.run_id)
+            expected = {result.manifest_url: receipt.manifest_bytes}
+            for layer in LAYERS:
+                expected[result.urls[layer.name]] = receipt.kept[layer.name].size_bytes
+                published_url = self.layer_url(layer, pointer.flight)
+                expected[published_url] = receipt.published[layer.name].size_bytes
+            return expected.items() <= sizes.items()
+
+        return [p for p in pointers if p.flight not in stored or not is_as_published(p)]
+
+    def _repair_flight(self, flight: str) -> CanalscanError | None:
+        if (pointer := self.pointer(flight)) and not self.stored_pointer(flight):
+            storage.write_bytes(self.record_url("flights", flight), _json(pointer))
+        try:
+            self._follow(flight, pointer, {})
+        except (Damaged, LayerInUse) as error:
+            return error
+        return None
+
+    def _add_columns(self, layer: Layer) -> None:
+        """Gives the present columns to a layer that spans flights, until it is next worked out."""
+        url = self.layer_url(layer)
+        # A damaged file, or one replaced while it is read, is left to the next track.
+        with suppress(storage.Missing, ValueError, OSError):
+            if not has_present_columns(layer, storage.open_header(url, storage.size_bytes(url))):
+                data = with_present_columns(layer, storage.read_bytes(url))
+                with replacing_layers():
+                    storage.write_bytes(url, data)
 
     def _follow(self, flight: str, pointer: Pointer | None, first: dict[str, bytes]) -> None:
-        """Whoever writes last reads the pointer afterwards, so runs at once end with one result."""
-        urls = {self.path(layer.name, f"{flight_key(flight)}.parquet"): layer for layer in LAYERS}
+        """Makes the published files those of the pointer's result.
+
+        Whoever writes last reads the pointer afterwards, so runs at once end with one result.
+        """
         while True:
-            if pointer:
-                files = first | {u: self._layer_bytes(pointer, layer) for u, layer in urls.items()}
-                stored = {url: storage.if_present(storage.read_bytes, url) for url in files}
-                storage.write_together({u: d for u, d in files.items() if d != stored[u]})
-            else:
-                in_threads(storage.delete, urls)
+            with replacing_layers():
+                if pointer:
+                    self._publish(pointer, first)
+                else:
+                    for layer in LAYERS:
+                        storage.delete(self.layer_url(layer, flight))
+                    storage.delete(self.record_url("published", flight))
             followed, pointer, first = pointer, self.pointer(flight), {}
             if pointer == followed:
                 return
 
+    def _publish(self, pointer: Pointer, first: dict[str, bytes]) -> None:
+        """Writes nothing until every layer has been verified."""
+        flight, result = pointer.flight, self.result(pointer.flight, pointer.run_id)
+        kept, rewritten = result.restored()
+        published = {layer.name: with_present_columns(layer, kept[layer.name]) for layer in LAYERS}
+        manifest = rewritten.get(result.manifest_url)
+        receipt = Receipt(
+            flight=flight,
+            run_id=pointer.run_id,
+            layout=_LAYOUT,
+            manifest_bytes=len(manifest) if manifest else storage.size_bytes(result.manifest_url),
+            kept={name: Checksum.of(data) for name, data in kept.items()},
+            published={name: Checksum.of(data) for name, data in published.items()},
+        )
+        files = first | {self.layer_url(layer, flight): published[layer.name] for layer in LAYERS}
+        files[self.record_url("published", flight)] = _json(receipt)
+        changed = {u: d for u, d in files.items() if d != storage.if_present(storage.read_bytes, u)}
+        storage.write_together(rewritten | changed)
+        self._results.clear()
+
+    def _rebuilt_pointer(self, key: str) -> Pointer | None:
+        """Points at the result that is published, or else at the newest. None if it was removed."""
+        if storage.exists(self.path("removed", f"{key}.json")):
+            return None
+        if receipt := sound_record(self.path("published", f"{key}.json"), Receipt):
+            named = [(receipt.flight, receipt.run_id)]
+        else:
+            data = storage.if_present(storage.read_bytes, self.path(FRAMES.name, f"{key}.parquet"))
+            frames = sound_table(data) if data else None
+            rows = frames.slice(0, 1).to_pylist() if frames else []
+            named = [(row.get("flight", ""), row.get("run_id", "")) for row in rows]
+            named += [(m.summary.flight, m.summary.run_id) for m in self._manifests(key)]
+        return next((self._pointer_to(*one) for one in named if flight_key(one[0]) == key), None)
+
+    def _pointer_to(self, flight: str, run_id: str) -> Pointer:
+        return _pointer(flight, run_id, self.photo_keys(_pointer(flight, run_id, ())))
+
+    def _manifests(self, key: str) -> list[Manifest]:
+        urls = (self.path("runs", key, run, "manifest.json") for run in self.folders("runs", key))
+        manifests = filter(None, (sound_record(url, Manifest) for url in urls))
+        return sorted(manifests, key=lambda manifest: manifest.finished_at, reverse=True)
+
     def _layer_bytes(self, pointer: Pointer, layer: Layer) -> bytes:
-        name = f"{layer.name}.parquet"
-        return storage.read_bytes(self._result_url(pointer.flight, pointer.run_id, name))
+        key = pointer.flight, pointer.run_id  # remembered, so that its manifest is read once
+        return self._results.setdefault(key, self.result(*key)).layer(layer)
 
-    def _pointer_url(self, flight: str, folder: str = "flights") -> str:
-        return self.path(folder, f"{flight_key(flight)}.json")
 
-    def _result_url(self, flight: str, run_id: str, name: str) -> str:
-        return self.path("runs", flight_key(flight), run_id, name)
+@contextmanager
+def replacing_layers() -> Generator[None]:
+    """Explains the error that Windows gives for a file that another program has open."""
+    try:
+        yield
+    except CanalscanError as error:
+        refusal = error.__cause__
+        if not (isinstance(refusal, PermissionError) and refusal.filename):
+            raise
+        raise LayerInUse(
+            f"{refusal.filename2 or refusal.filename} cannot be replaced: it is open in another "
+            "program, such as QGIS, or is read-only. No result is lost. Close it, and the next "
+            "run, campaign or track brings it up to date."
+        ) from error
 
 
 def _pointer(flight: str, run_id: str, photo_keys: Iterable[str]) -> Pointer:
@@ -183,15 +286,3 @@ def _pointer(flight: str, run_id: str, photo_keys: Iterable[str]) -> Pointer:
 
 def _json(record: BaseModel) -> bytes:
     return record.model_dump_json().encode()
-
-
-def read_record(url: str, kind: type[Record]) -> Record | None:
-    if (data := storage.if_present(storage.read_bytes, url)) is None:
-        return None
-    try:
-        record = kind.model_validate_json(data)
-    except ValidationError as error:
-        raise InputError(f"{url} is not a canalscan record. Is this a store?") from error
-    if getattr(record, "store_version", 0) > STORE_VERSION:
-        raise InputError(f"{url} was written by a newer canalscan. Upgrade to use this store.")
-    return record

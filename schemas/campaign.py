@@ -21,6 +21,7 @@ class CampaignSettings(Section):
     settle_s: float = Field(default=600.0, ge=0)
     at_once: int = Field(default=2, ge=1, le=64)
     limit: int | None = Field(default=None, ge=1)
+    force: bool = False  # process even the flights that are up to date, reusing nothing
 
 
 class BackfillSettings(CampaignSettings):
@@ -36,8 +37,12 @@ class BackfillSettings(CampaignSettings):
 
 
 class Done(BaseModel):
+    """What a command last made of a folder."""
+
     inputs: dict[str, str]
     run_id: str
+    portable_digest: str = ""  # recognises the same inputs after a move
+    unreadable: list[str] = []  # photos that may yet become whole
 
 
 class Source(BaseModel):
@@ -100,9 +105,21 @@ class KeptResult(BaseModel):
 
 class FlightStatus(BaseModel):
     flight: str
-    state: Literal["current", "incomplete", "waiting", "running", "failed", "removed"]
+    state: Literal["current", "incomplete", "waiting", "running", "failed", "removed", "damaged"]
     why: str
     run_id: str | None = None
     cracks: int | None = None
     source: str | None = None
     results: list[KeptResult] | None = None
+
+
+class StoreFault(BaseModel):
+    url: str
+    problem: str
+    remedy: str | None  # None where `check --repair` mends it
+
+
+class StoreCheck(BaseModel):
+    flights: int
+    results: int
+    faults: list[StoreFault]

@@ -2,14 +2,25 @@
 
 from collections import defaultdict
 from datetime import UTC, datetime
-from typing import Any
+from hashlib import sha256
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from .coverage import FLY_AGAIN
+from .errors import CanalscanError, InputError
 
-STORE_VERSION = 1
+# Raised when an older release would misread a store. Version 1 takes poor images for seen ground.
+STORE_VERSION = 2
 MAX_OBSCURED_SHARE = 0.02  # of the lining, in a complete result
+
+
+class Damaged(InputError):
+    """A file of the store is lost or altered, and has no sound copy."""
+
+
+class LayerInUse(CanalscanError):
+    """A published file cannot be replaced, as on Windows while another program has it open."""
 
 
 class StageClock:
@@ -79,6 +90,15 @@ class LocateSummary(BaseModel):
     calibration: CalibrationReport
 
 
+class Checksum(BaseModel):
+    size_bytes: int
+    sha256: str
+
+    @classmethod
+    def of(cls, data: bytes) -> Self:
+        return cls(size_bytes=len(data), sha256=sha256(data).hexdigest())
+
+
 class Manifest(BaseModel):
     """Written after a result's layers, so a result without one does not exist."""
 
@@ -94,6 +114,19 @@ class Manifest(BaseModel):
     timings_s: dict[str, float]
     photos_read: int
     findings_id: str  # shared by results that differ only in how cracks are graded
+    checksums: dict[str, Checksum] = {}  # by layer; the store fills them in
+
+
+class Receipt(BaseModel):
+    """What a flight's published files were copied from. It is written after them."""
+
+    store_version: int = STORE_VERSION
+    flight: str
+    run_id: str
+    layout: str  # a digest of the layers' columns
+    manifest_bytes: int
+    kept: dict[str, Checksum]  # by layer
+    published: dict[str, Checksum]  # differ from the kept ones where columns have been added
 
 
 class Pointer(BaseModel):
@@ -105,4 +138,4 @@ class Pointer(BaseModel):
     photo_sample: list[str]  # the smallest photo keys, which recognise the flight anywhere
 
     def recognises(self, photo_keys: set[str]) -> bool:
-        return len(photo_keys.intersection(self.photo_sample)) >= 0.9 * len(self.photo_sample)
+        return len(photo_keys.intersection(self.photo_sample)) >= 0.9 * len(self.photo_sample) > 0

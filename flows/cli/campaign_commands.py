@@ -13,8 +13,11 @@ from .status import DONE, INCOMPLETE
 if TYPE_CHECKING:
     from ...schemas.campaign import CampaignSummary
 
-_PLAN_KEYS = ("pattern", "settle_s", "at_once", "limit", "since", "until", "dry_run")
+_PLAN_KEYS = ("pattern", "settle_s", "at_once", "limit", "since", "until", "dry_run", "force")
 _DAY = click.DateTime(["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d"])
+_FORCE = click.option(
+    "--force", is_flag=True, help="Process flights that are up to date too, reusing nothing."
+)
 
 
 def _campaign_options(command: Command) -> Command:
@@ -57,6 +60,7 @@ def _finish(flow: Callable[[], "CampaignSummary"], everything: bool = False) -> 
 
 
 @click.command()
+@_FORCE
 @_campaign_options
 def campaign(root: str, out: str, **options: Any) -> None:
     """Process the new and changed flights under a root.
@@ -76,6 +80,7 @@ def campaign(root: str, out: str, **options: Any) -> None:
 @click.option("--since", "--from", "since", type=_DAY, metavar="DATE", help="First capture date.")
 @click.option("--until", "--to", "until", type=_DAY, metavar="DATE", help="Last capture date.")
 @click.option("--dry-run", is_flag=True, help="Say what would be done and why; change nothing.")
+@_FORCE
 @_campaign_options
 def backfill(root: str, out: str, **options: Any) -> None:
     """Process old flights, or process them again.

@@ -18,8 +18,13 @@ from .status import DONE, INCOMPLETE
     type=click.Choice(["full", "paper"]),
     help="paper: fixed central crop, one photo, level ground, no calibration.  [default: full]",
 )
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Reuse nothing, and replace the flight's result even if that had more photos.",
+)
 @site_options
-def run(flight: str, out: str, name: str | None, **options: Any) -> None:
+def run(flight: str, out: str, name: str | None, force: bool, **options: Any) -> None:
     """Find, place and grade the cracks in one flight.
 
     FLIGHT is a folder or an s3:// prefix, searched at any depth.
@@ -32,7 +37,7 @@ def run(flight: str, out: str, name: str | None, **options: Any) -> None:
     from .. import run_flight
 
     storage.prepare(flight)  # while Prefect's server is still starting
-    summary = run_flight.run(flight, out, name, settings)
+    summary = run_flight.run(flight, out, name, settings, force)
     click.echo(run_summary(summary, out))
     sys.exit(DONE if summary.complete else INCOMPLETE)
 

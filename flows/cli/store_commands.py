@@ -1,11 +1,13 @@
 """Commands that look after a store's flights and results."""
 
 import json
+import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from .options import INPUT
+from .status import DONE, FAILED
 
 if TYPE_CHECKING:
     from ...infra.store import Store
@@ -69,15 +71,46 @@ def remove(store: str, flight: str) -> None:
 )
 @click.option("--removed", is_flag=True, help="Also delete the last results of removed flights.")
 @click.option("--dry-run", is_flag=True, help="Say what would be deleted.")
-def prune(store: str, flight: str | None, keep: int, removed: bool, dry_run: bool) -> None:
-    """Delete superseded results. Current ones are never touched."""
+@click.option(
+    "--force", is_flag=True, help="Also delete results with photos that the current one lacks."
+)
+def prune(
+    store: str, flight: str | None, keep: int, removed: bool, dry_run: bool, force: bool
+) -> None:
+    """Delete superseded results. Current ones are verified first, and never touched."""
     from ...tasks.campaign import results
 
-    pruned = results.prune(results.open_store(store), flight, keep, removed, dry_run)
+    pruned = results.prune(results.open_store(store), flight, keep, removed, dry_run, force)
     verb = "Would delete" if dry_run else "Deleted"
     click.echo(f"{verb} {len(pruned.results)} results, {pruned.size_bytes / 1e6:,.1f} MB")
     for name, run_id in pruned.results:
         click.echo(f"  {name}  {run_id}")
+    for why in pruned.spared:
+        click.echo(f"Kept of {why}")
+
+
+@click.command()
+@click.argument("store", type=INPUT)
+@click.option("--repair", is_flag=True, help="First restore whatever has a sound copy.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def check(store: str, repair: bool, as_json: bool) -> None:
+    """Verify a store's files against their checksums.
+
+    Exits 1 if any is lost or damaged.
+    """
+    from ...tasks.campaign.check import check_store, repair_store
+    from ...tasks.campaign.results import open_store
+
+    for error in repair_store(open_store(store)) if repair else ():
+        click.echo(f"Not repaired: {error}", err=True)
+    found = check_store(open_store(store))
+    verdict = f"{len(found.faults)} faults" if found.faults else "sound"
+    lines = [f"{store}: {verdict} ({found.flights} flights, {found.results} results)"] + [
+        f"  {fault.url} {fault.problem}. {fault.remedy or 'check --repair mends it.'}"
+        for fault in found.faults
+    ]
+    click.echo(found.model_dump_json(indent=2) if as_json else "\n".join(lines))
+    sys.exit(FAILED if found.faults else DONE)
 
 
 def _follow_inventory(store: "Store") -> None:
@@ -88,4 +121,4 @@ def _follow_inventory(store: "Store") -> None:
         bring_up_to_date(store)
 
 
-COMMANDS = (status, promote, remove, prune)
+COMMANDS = (status, promote, remove, prune, check)

@@ -2,6 +2,7 @@
 
 _WORDS = {"files": "photos or sidecars", "grading": "hazard rules", "method": "canalscan's method"}
 _WORDS |= {"dsm": "DSM", "centerline": "centreline", "pos": "POS table", "wall": "foot line"}
+_WORDS |= {"excluded": "photos left out"}
 
 
 def differences(old: dict[str, str], new: dict[str, str]) -> list[str]:

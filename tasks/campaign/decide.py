@@ -8,7 +8,7 @@ from functools import cache
 
 from ...infra import storage
 from ...infra.store import Store
-from ...schemas.campaign import BackfillSettings, Command, Outcome, Source
+from ...schemas.campaign import BackfillSettings, Command, Done, Outcome, Source
 from ...schemas.errors import PhotoError
 from ...schemas.frames import StoredFile
 from ...schemas.settings import FILE_SETTINGS, Settings
@@ -17,6 +17,8 @@ from ..detect.worker import ModelOnWorker
 from ..ingest.flight import read_flight
 from ..ingest.header import read_header
 from ..publish.identity import GRADING_INPUTS, digest, files_digest, settings_inputs
+from ..publish.site_files import site_content, site_version
+from ..publish.unreadable import any_readable
 from ..video.flight import is_video
 from .changes import differences, in_words
 from .folders import own_settings, with_root_files
@@ -43,11 +45,19 @@ class Decider:
         self.command: Command = command
         self.root, self.store, self.plan = root, store, plan
         self._site, self.model = with_root_files(site, root), ModelOnWorker.of(site.model)
-        self._version = cache(storage.file_version)
+        self._version = cache(site_version)
+        self.site_content = cache(site_content)
         settings_inputs(self._site, self.model, self._version)  # a missing site file stops all
         self._sources = {source.url: source for source in store.records("sources", Source)}
         self._current = {pointer.flight: pointer.run_id for pointer in store.pointers()}
         self._removed = {pointer.flight for pointer in store.removed()} - set(self._current)
+        self._at_start = sorted(self._sources.values(), key=lambda source: source.at, reverse=True)
+        self.damaged: set[str] = set()  # flights whose current result must be made again
+
+    def done_before_move(self, source: Source, flight: str) -> Done | None:
+        """What this command last made of a flight under another address."""
+        others = (s for s in self._at_start if s.flight == flight and s.url != source.url)
+        return next(filter(None, (other.done.get(self.command) for other in others)), None)
 
     def source(self, folder: str) -> Source:
         url = storage.join(self.root, folder)
@@ -121,10 +131,13 @@ class Decider:
             return "removed", "promote brings it back"
         if not (earlier and current):
             return "due", "its last attempt failed" if source.state == "failed" else "new"
-        if own and own.inputs == inputs:
-            return "up to date", "" if own.run_id == current else "another result is current"
-        if any(done.inputs == inputs and done.run_id == current for done in source.done.values()):
-            return "up to date", ""
+        if self.plan.force or source.flight in self.damaged:
+            return "due", "forced" if self.plan.force else "its result is damaged"
+        same = [d for d in source.done.values() if d.inputs == inputs and d.run_id == current]
+        if done := own if own and own.inputs == inputs else next(iter(same), None):
+            if any_readable(source.url, done.unreadable):
+                return "due", "a photo that could not be read is whole now"
+            return "up to date", "" if done.run_id == current else "another result is current"
         keys = differences(earlier.inputs, inputs)
         why = f"changed: {', '.join(map(in_words, keys)) or 'the current result'}"
         return "due", why + ("; no photo is read" if set(keys) <= GRADING_INPUTS else "")

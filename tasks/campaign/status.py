@@ -5,7 +5,6 @@ from ...schemas.campaign import FlightStatus, KeptResult, Source
 from ...schemas.errors import InputError
 from ...schemas.results import Manifest, Pointer
 from .changes import differences, in_words
-from .results import kept_manifests
 
 
 def flight_statuses(store: Store, flight: str | None) -> list[FlightStatus]:
@@ -21,6 +20,8 @@ def flight_statuses(store: Store, flight: str | None) -> list[FlightStatus]:
         pointer, source = current.get(name), sources.get(name)
         manifest = pointer and store.manifest(name, pointer.run_id)
         state, why = _state(manifest, source, name in removed)
+        if pointer and not manifest:
+            state, why = "damaged", "its manifest is lost or damaged; run it again"
         return FlightStatus(
             flight=name,
             state=state,  # pyright: ignore[reportArgumentType]
@@ -57,5 +58,5 @@ def _results(
             cracks=sum(kept.summary.cracks.values()),
             differs_in=list(map(in_words, differences((current or kept).inputs, kept.inputs))),
         )
-        for kept in kept_manifests(store, flight)
+        for kept in store.manifests(flight)
     ]

@@ -1,4 +1,4 @@
-from ...infra import storage
+from ...infra.backup import write_copies
 from ...infra.stages import stage
 from ...infra.store import Store
 from ...schemas.inventory import TrackSettings, TrackSummary
@@ -9,7 +9,8 @@ from .history import settings_url
 @stage
 def keep_settings(store: Store, settings: TrackSettings) -> None:
     if store.pointers():
-        storage.write_bytes(settings_url(store), settings.model_dump_json().encode())
+        path = settings_url(store).removeprefix(store.path(""))
+        write_copies(store, path, settings.model_dump_json().encode())
 
 
 @stage

@@ -4,14 +4,13 @@ from pathlib import Path
 
 import geopandas as gpd
 import pytest
-from click.testing import CliRunner
 from flights import TINY, render
 from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.sorting import FlowRunSort
+from stores import call
 
 from canalscan import flows
-from canalscan.flows.cli.main import cli
 from canalscan.infra.store import Store
 from canalscan.schemas.campaign import BackfillSettings, CampaignSettings, FlightsFailed
 from canalscan.schemas.errors import InputError
@@ -46,12 +45,6 @@ def first(tiny, scheduler, tmp_path_factory):
 @pytest.fixture
 def paths(first, tmp_path):
     return str(first[0]), str(shutil.copytree(first[1], tmp_path / "store"))
-
-
-def call(*arguments):
-    done = CliRunner().invoke(cli, arguments, catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done.output
 
 
 def states(store):
@@ -175,3 +168,40 @@ def test_a_flight_may_set_its_own_lens_but_not_a_scheduler(first, tmp_path):
     (tmp_path / "root/reach/canalscan.toml").write_text('scheduler = "elsewhere"')
     with pytest.raises(FlightsFailed, match=r"sets scheduler; it may set only .*focal_length_px"):
         flows.campaign(str(tmp_path / "root"), str(tmp_path / "store"), NO_CLUSTER, NOW)
+
+
+@pytest.mark.parametrize("copy", [shutil.copy2, shutil.copy], ids=["same times", "new times"])
+def test_moving_the_root_undoes_no_backfill(paths, tmp_path, copy):
+    store = paths[1]
+    flows.backfill(*paths, REGRADED, BackfillSettings(settle_s=0))
+    moved = str(shutil.copytree(paths[0], tmp_path / "moved", copy_function=copy))
+    assert flows.campaign(moved, store, NO_CLUSTER, NOW).counts == {"up to date": 2}
+    assert hazards(store) == {"early": {"critical"}, LATE: {"critical"}}
+
+
+def test_a_change_that_comes_with_a_move_is_processed(paths, tmp_path):
+    moved = Path(shutil.copytree(paths[0], tmp_path / "moved"))
+    line = json.loads((moved / "early/centerline.geojson").read_text())
+    line["features"][0]["geometry"]["coordinates"].reverse()
+    (moved / "early/centerline.geojson").write_text(json.dumps(line))
+    summary = flows.campaign(str(moved), paths[1], NO_CLUSTER, NOW)
+    assert [report.outcome for report in summary.flights] == ["processed", "up to date"]
+
+
+def test_a_campaign_makes_a_damaged_result_again_or_fails(paths, tmp_path):
+    store, before = Path(paths[1]), gpd.read_parquet(f"{paths[1]}/cracks")
+    for path in (*store.glob("runs/late*/*/cracks.parquet"), *store.glob("cracks/late*")):
+        path.write_bytes(b"")
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(FlightsFailed, match="is lost or altered"):
+        flows.campaign(str(tmp_path / "empty"), paths[1], NO_CLUSTER, NOW)
+    report = flows.campaign(*paths, NO_CLUSTER, NOW).flights[1]
+    assert (report.outcome, report.why) == ("processed", "its result is damaged")
+    assert gpd.read_parquet(store / "cracks").equals(before)
+
+
+def test_a_forced_backfill_reads_the_photos_again(paths):
+    with pytest.raises(FlightsFailed, match="2 of 2"):  # for want of a cluster
+        call(
+            "backfill", paths[0], "--out", paths[1], "--scheduler", "none", "--force", "--settle", 0
+        )

@@ -164,13 +164,12 @@ def test_a_missed_strip_is_a_gap_even_with_no_area_given(scheduler, tmp_path):
 
     for path in sorted(Path(wide.photos).iterdir())[6:12]:
         path.unlink()
-    missed = run(wide, tmp_path / "store", scheduler, area=None)
+    missed = run(wide, tmp_path / "missed", scheduler, area=None)
     gap = missed.layer("coverage").query("status == 'gap'").union_all()
     assert not missed.summary.complete
     frames = missed.layer("frames")
     between_strips = shapely.multipoints(frames[["lon", "lat"]]).convex_hull
     assert (gap & between_strips).area > 0.1 * between_strips.area
-    assert len(list(missed.store.glob("runs/reach/*"))) == 2  # the earlier result is kept
 
 
 def test_seams_neighbours_branches_and_joints(scheduler, tmp_path):

@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import shapely
+from click.testing import CliRunner
 
+from canalscan.flows.cli.main import cli
 from canalscan.infra.geoparquet import encode_layer, encode_tables, geometry_columns
 from canalscan.infra.store import Store
 from canalscan.schemas.layers import COVERAGE, CRACKS, FRAMES, OBSERVATIONS
@@ -193,3 +195,15 @@ def verdict_file(path, *verdicts):
     file = {"format": "canalscan-verdicts", "version": 1, "verdicts": rows}
     Path(path).write_text(json.dumps(file))
     return str(path)
+
+
+def call(*arguments, status=0):
+    """Runs a command in this process, and returns what it printed."""
+    done = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done.output
+
+
+def contents(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}

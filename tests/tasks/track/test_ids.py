@@ -96,7 +96,7 @@ def test_readers_are_never_stale_write_nothing_and_show_the_ids_to_come(tmp_path
         site.inventory("d")
 
 
-@pytest.mark.parametrize("writes", [1, 2])
+@pytest.mark.parametrize("writes", [1, 2, 3])
 def test_a_killed_track_is_finished_by_the_next(tmp_path, monkeypatch, writes):
     site, write, left = Site(tmp_path), storage.write_bytes, iter(range(writes))
     site.fly("a", **YEARS["a"])
@@ -132,10 +132,10 @@ def test_damaged_files_are_rebuilt_or_named(tmp_path):
     expected = site.track()
     (tmp_path / "inventory/inventory.parquet").write_text("cut short")
     pd.testing.assert_frame_equal(site.inventory(), expected)
-    for path, words in (("track/ids.parquet", "Restore it"), ("runs/a/a-1/cracks.parquet", "'a'")):
+    for path in ("runs/a/a-1/cracks.parquet", "cracks/a.parquet"):
         (tmp_path / path).write_text("cut short")
-        with pytest.raises(InputError, match=words):
-            site.track()
+    with pytest.raises(InputError, match="'a' is damaged"):
+        site.track()
 
 
 def test_a_folder_that_is_no_store_is_left_alone(tmp_path):

@@ -1,0 +1,99 @@
+"""Where a store's files lie, and how its JSON records are read."""
+
+import re
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ..schemas.errors import InputError
+from ..schemas.frames import StoredFile
+from ..schemas.layers import Layer
+from ..schemas.results import STORE_VERSION, Damaged
+from . import storage
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Record = TypeVar("Record", bound=BaseModel)
+
+
+def flight_key(name: str) -> str:
+    """A file name for any flight name. It never starts with `.` or `_`, which readers skip."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,99}", name):
+        return name
+    # The digest keeps names apart that differ only in case or in characters that were replaced.
+    readable = re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-_")[:80] or "flight"
+    return f"{readable}.{sha256(name.encode()).hexdigest()[:8]}"
+
+
+def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Maps `function` over items in threads, so that the latency of small requests overlaps."""
+    with ThreadPoolExecutor(16) as pool:
+        return list(pool.map(function, items))
+
+
+class _Versioned(BaseModel):
+    store_version: int = 0
+
+
+def read_record(url: str, kind: type[Record]) -> Record | None:
+    """Reads a JSON record. None if there is no such file; raises Damaged if it is no record."""
+    if (data := storage.if_present(storage.read_bytes, url)) is None:
+        return None
+    try:
+        # The version first, or a newer release's record would pass for a damaged one.
+        if _Versioned.model_validate_json(data).store_version > STORE_VERSION:
+            raise InputError(f"{url} was written by a newer canalscan. Upgrade to use this store.")
+        return kind.model_validate_json(data)
+    except ValidationError as error:
+        raise Damaged(
+            f"{url} is damaged, or is not a canalscan record. Restore it, or delete it."
+        ) from error
+
+
+def sound_record(url: str, kind: type[Record]) -> Record | None:
+    """Reads a record that can be rebuilt, taking a damaged one for a lost one."""
+    try:
+        return read_record(url, kind)
+    except Damaged:
+        return None
+
+
+class StoreFiles:
+    def __init__(self, url: str) -> None:
+        self.url = storage.absolute(url)
+        self._records: dict[tuple[str, StoredFile], BaseModel | None] = {}
+
+    def path(self, *names: str) -> str:
+        return storage.join(self.url, *names)
+
+    def record_url(self, folder: str, flight: str) -> str:
+        return self.path(folder, f"{flight_key(flight)}.json")
+
+    def layer_url(self, layer: Layer, flight: str | None = None) -> str:
+        """A flight's published file, or the only file of a layer that spans flights."""
+        return self.path(layer.name, f"{flight_key(flight or layer.name)}.parquet")
+
+    def files(self, *folder: str) -> list[StoredFile]:
+        """Lists a folder at any depth, without hidden files."""
+        files = storage.if_present(storage.list_files, self.path(*folder)) or []
+        return [file for file in files if "/." not in f"/{file.path}"]
+
+    def folders(self, *folder: str) -> list[str]:
+        """Names the folders directly under a folder."""
+        return (storage.if_present(storage.list_level, self.path(*folder)) or ([], []))[0]
+
+    def records(
+        self,
+        folder: str,
+        kind: type[Record],
+        read: Callable[[str, type[Record]], Record | None] = read_record,
+    ) -> list[Record]:
+        """Every JSON file of a folder. Only those that changed since the last call are read."""
+        keys = [(folder, file) for file in self.files(folder) if file.path.endswith(".json")]
+        new = [key for key in keys if key not in self._records]
+        records = in_threads(lambda key: read(self.path(folder, key[1].path), kind), new)
+        self._records.update(zip(new, records, strict=True))
+        return [record for key in keys if isinstance(record := self._records[key], kind)]

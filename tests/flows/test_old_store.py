@@ -1,0 +1,104 @@
+"""A store of version 1, as commit 7db16c7 wrote it from two rendered surveys a year apart.
+
+It holds a campaign, two verdicts, and a backfill that graded the first survey again.
+"""
+
+import shutil
+import tarfile
+from pathlib import Path
+
+import duckdb
+import geopandas as gpd
+import pyarrow.parquet as pq
+import pytest
+from flights import TINY, render, run
+from stores import Site, call, contents, verdict_file
+
+from canalscan.schemas.inventory import INVENTORY, REACHES
+from canalscan.schemas.layers import LAYERS
+
+pytestmark = pytest.mark.usefixtures("prefect_server")
+FIRST = "spring-2026"
+
+
+@pytest.fixture
+def store(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "data/store-version-1.tar.xz") as packed:
+        packed.extractall(tmp_path, filter="data")
+    return tmp_path / "store"
+
+
+def verdicts(inventory):
+    return dict(zip(inventory["inventory_id"], inventory["verdict"].fillna(""), strict=True))
+
+
+@pytest.fixture
+def known(store):
+    """Each id, and its verdict, as the old release published them."""
+    known = verdicts(gpd.read_parquet(store / "inventory"))
+    assert sorted(known.values()) == ["", "", "", "", "confirmed", "rejected"]
+    return known
+
+
+def assert_each_layer_is_one_table(store):
+    for layer in (*LAYERS, INVENTORY, REACHES):
+        folder, names = store / layer.name, layer.schema.names
+        rows = sum(pq.read_metadata(path).num_rows for path in folder.iterdir())
+        # GDAL and these two take a folder's columns from one file, so every file must have them.
+        assert all(pq.read_schema(path).equals(layer.schema) for path in folder.iterdir())
+        assert gpd.read_parquet(folder).shape == (rows, len(names) - 1)  # without bbox
+        query = duckdb.sql(f"select * from '{folder}/**/*.parquet'")
+        assert (query.columns, len(query)) == (names, rows)
+
+
+def test_it_is_read_as_it_stands(store, known, tmp_path):
+    before, site = contents(store), Site(store)
+    assert verdicts(site.inventory()) == known
+    assert site.inventory()["area_m2"].isna().all()
+    assert "sound (2 flights, 3 results)" in call("check", store)
+    assert call("status", store).count("current") == 2
+    site.inventory()[["lon", "lat"]].to_csv(tmp_path / "truth.csv", index_label="id")
+    call("validate", store, "--checkpoints", tmp_path / "truth.csv", "--out", tmp_path / "qa")
+    call("report", store, "--out", tmp_path / "report")
+    call("export", store, "--out", tmp_path / "cracks.gpkg")
+    call("verdicts", store, "--export", tmp_path / "pictures")
+    assert len(list(tmp_path.glob("pictures/images/*"))) == 2
+    assert contents(store) == before
+
+
+@pytest.mark.parametrize(
+    "command", [("track",), ("promote", FIRST), ("remove", FIRST), ("check", "--repair")]
+)
+def test_the_next_write_adds_the_columns_and_keeps_ids_and_verdicts(store, known, command):
+    old = {path: data for path, data in contents(store).items() if path.startswith("runs/")}
+    call(command[0], store, *command[1:])
+    assert_each_layer_is_one_table(store)
+    assert verdicts(gpd.read_parquet(store / "inventory")) == known
+    now = contents(store)
+    assert all(now[path] == data for path, data in old.items() if path.endswith(".parquet"))
+    call("check", store)
+    assert "Already up to date" in call("track", store) and contents(store) == now
+
+
+def test_it_takes_a_new_result_and_a_verdict_and_can_be_pruned(store, known, scheduler, tmp_path):
+    run(render(TINY, tmp_path / "flight", seed=100, lon=112.6), store, scheduler, name="summer")
+    assert_each_layer_is_one_table(store)
+    row = Site(store).inventory().query("inventory_id not in @known").iloc[0]
+    call("verdicts", store, verdict_file(tmp_path / "v.json", (row, {"verdict": "confirmed"})))
+    assert "Deleted 1 results" in call("prune", store)
+    assert_each_layer_is_one_table(store)
+    now = verdicts(gpd.read_parquet(store / "inventory"))
+    assert (known | {row["inventory_id"]: "confirmed"}).items() <= now.items()
+    call("check", store)
+
+
+def test_damage_is_mended_though_it_has_no_checksums_or_second_copies(store, known):
+    cracks = gpd.read_parquet(store / "cracks")
+    for path in store.glob("runs/Spring*/*/cracks.parquet"):
+        path.write_bytes(path.read_bytes()[:-10])
+    for folder in ("flights", "track"):
+        shutil.rmtree(store / folder)
+    assert "4 faults" in call("check", store, status=1)
+    assert verdicts(Site(store).track()) == known
+    assert gpd.read_parquet(store / "cracks")[cracks.columns].equals(cracks)
+    call("check", store)
