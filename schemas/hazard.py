@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from .section import Section
 
 Hazard = Literal["low", "moderate", "high", "critical"]
-Kind = Literal["crack", "open_joint"]
+Kind = Literal["crack", "open_joint", "pattern"]
 Direction = Literal["along", "across", "diagonal"]
 Change = Literal["new", "grown", "stable", "not_found", "not_covered"]
 
@@ -32,6 +32,13 @@ class HazardRule(Section):
     danger_factor: float | None = None
     width_growth_mm: float | None = None
     length_growth_m: float | None = None
+    area_m2: float | None = None
+
+    @property
+    def rests_on_width(self) -> bool:
+        """Whether it tests a width, or something that is worked out from one."""
+        limits = (self.width_mm, self.max_width_mm, self.danger_factor, self.width_growth_mm)
+        return self.kind == ("open_joint",) or any(limit is not None for limit in limits)
 
 
 class DangerWeights(Section):
@@ -61,10 +68,25 @@ class HazardSettings(Section):
         ),
         HazardRule(name="joint past its limit", hazard="high", kind=("open_joint",)),
         HazardRule(name="growing", hazard="high", change=("grown",)),
-        HazardRule(name="danger factor above 1", hazard="high", danger_factor=1),
+        HazardRule(name="dangerous and over 10 mm", hazard="high", width_mm=10, danger_factor=1),
         HazardRule(name="wider than 12 mm", hazard="high", width_mm=12),
-        HazardRule(name="wider than 5 mm and over 4 m", hazard="high", width_mm=5, length_m=4),
+        HazardRule(
+            name="wider than 5 mm and over 4 m",
+            hazard="high",
+            kind=("crack",),
+            width_mm=5,
+            length_m=4,
+        ),
+        HazardRule(
+            name="map cracking wider than 5 mm and over 4 m2",
+            hazard="high",
+            kind=("pattern",),
+            width_mm=5,
+            area_m2=4,
+        ),
+        HazardRule(name="map cracking", hazard="moderate", kind=("pattern",)),
         HazardRule(name="wider than 5 mm", hazard="moderate", width_mm=5),
+        HazardRule(name="danger factor above 1", hazard="moderate", danger_factor=1),
         HazardRule(name="over 2 m", hazard="moderate", length_m=2),
     )
 

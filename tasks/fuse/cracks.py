@@ -1,38 +1,47 @@
-"""Pieces from every window and view, as cracks: each once, placed, with its uncertainty."""
+"""Turns the pieces from every view into rows: each once, placed, with its uncertainty."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import shapely
-from scipy.spatial import KDTree
+from shapely.geometry.base import BaseGeometry
 
 from ...schemas.arrays import Array
+from ...schemas.coverage import WIDEST_CRACK_MM
 from ..cover.footprints import area_to_inspect
-from ..cover.sights import inspections_of
-from ..geometry.lines import line_length, resample, vertex_lengths
-from ..locate.pieces import Piece
+from ..geometry.face import Face
+from ..geometry.grid import SiteGrid
+from ..geometry.lines import line_length, resample, runs, vertex_lengths
+from ..hazard.widths import Widths, measure_widths
+from ..locate.pieces import MAX_SLACK_M, Piece, gaps_of, mean_probability, median_gsd_mm
 from ..survey import Survey
-from .grouping import group_pieces
-from .merge import merge_pieces
-from .stretches import even_stretches
+from .jobs import crack_rows, joint_rows
+from .merge import NEAR_PX, Vertices
+from .strokes import join_strokes
+from .tiles import tile_numbers
+from .votes import count_votes
 
 _MIN_LENGTH_PX = 36  # shorter than this, a pit or a blade of grass looks the same
-_SAMPLE_PX = 10
 _WIDE_JOINT_MM = 42.0
-_SURE, _AGREED = 0.9, 0.75
+_SURE = 0.9
 # A crack's ends fade, and the centre moves by half of whatever is missed.
 _EXTENT_SIGMA_PX = 3.0
 
 
 @dataclass(frozen=True)
 class Crack:
+    """One row: a crack, a patch of map cracking, a stretch of joint, or an opening."""
+
     pieces: list[Piece]
     branches_xyz: list[Array]
     centre_xyz: Array
-    position_sigma_m: float
-    confidence: float
+    position_sigma_m: float = 0.0
+    confidence: float = 1.0
+    seen_once: bool = False  # one photo alone shows most of it, though others looked
+    site_lonlat: tuple[float, float] = (0.0, 0.0)  # the centre of its flight's site grid
 
     @property
     def length_m(self) -> float:
@@ -40,69 +49,92 @@ class Crack:
 
     @property
     def gsd_mm(self) -> float:
-        return _gsd_mm(self.pieces)
+        return median_gsd_mm(self.pieces)
+
+    @cached_property
+    def widths(self) -> Widths:
+        return measure_widths(gaps_of(self.pieces), self.line_samples_xyz())
 
     @property
     def joint(self) -> bool:
         return self.pieces[0].trace.joint
 
     @property
+    def is_opening(self) -> bool:
+        """Whether it is too wide to be a crack."""
+        return not self.joint and self.widths.mean_mm > WIDEST_CRACK_MM
+
+    @property
     def disputed(self) -> bool:
-        """Some photo is sure of it, and another saw little or nothing."""
-        return mean_probability(self.pieces) > _SURE and self.confidence < _AGREED
+        """Whether one photo is sure of it, and another saw little or nothing."""
+        return self.seen_once and mean_probability(self.pieces) > _SURE
+
+    def line_samples_xyz(self) -> Array:
+        step_m = NEAR_PX * self.gsd_mm / 1000
+        return np.concatenate([resample(line, step_m) for line in self.branches_xyz])
 
     def samples_xyz(self) -> Array:
-        """Where a second look is wanted. Every joint of a site may be a candidate, so a joint gets
-        one only where it is wide."""
+        """Where a second look is wanted: along a crack, or where a joint is wide."""
         if self.joint:
             wide = [p.line_xyz[p.width_mm > _WIDE_JOINT_MM][::2] for p in self.pieces]
             return np.concatenate(wide)
-        return _samples_xyz(self.branches_xyz, self.pieces)
+        return self.line_samples_xyz()
 
 
-def fuse_cracks(survey: Survey, pieces: list[Piece]) -> list[Crack]:
-    """Those that reach into the area and are long enough, however faint."""
-    area, paper = area_to_inspect(survey), survey.settings.method == "paper"
-    shapely.prepare(area)
-    found = []
-    for group in _groups(pieces):
-        group = _one_photo(group) if paper else group
-        branches = merge_pieces(group)
-        shortest_m = max(
-            survey.settings.detection.min_length_m, _MIN_LENGTH_PX * _gsd_mm(group) / 1000
-        )
-        long_enough = sum(map(line_length, branches)) >= shortest_m
-        if long_enough and area.intersects(shapely.MultiLineString(branches)):
-            found.append((group, branches))
+def fuse_cracks(
+    survey: Survey, pieces: list[Piece], within: BaseGeometry | None = None
+) -> list[Crack]:
+    """The rows that are long enough, however faint, clipped to `within` (by default the area)."""
+    within = area_to_inspect(survey) if within is None else within
+    face, paper = survey.section.face, survey.settings.method == "paper"
+    rows = fuse_rows(pieces, survey.grid, face, _past_seams(survey, within))
+    shapely.prepare(within)
+    rows = [
+        replace(row, position_sigma_m=_position_sigma_m(survey, row))
+        for row in ((_as_paper(survey, row) for row in rows) if paper else rows)
+        if row.length_m >= survey.settings.detection.min_length_m
+        and within.intersects(shapely.MultiLineString(row.branches_xyz))
+    ]
+    if paper:
+        return rows
+    votes = count_votes(survey, [row.pieces for row in rows], [r.line_samples_xyz() for r in rows])
     return [
-        Crack(
-            group,
-            branches,
-            _box_centre(survey, group) if paper else centre_xyz(branches),
-            _position_sigma_m(survey, group),
-            mean_probability(group) if paper else confidence,
-        )
-        for (group, branches), confidence in zip(found, _confidences(survey, found), strict=True)
+        replace(row, confidence=confidence, seen_once=seen_once)
+        for row, (confidence, seen_once) in zip(rows, votes, strict=True)
     ]
 
 
-def _groups(pieces: list[Piece]) -> Iterator[list[Piece]]:
-    for group in group_pieces(pieces):
-        yield from even_stretches(group) if group[0].trace.joint else [group]
+def fuse_rows(
+    pieces: list[Piece], grid: SiteGrid, face: Face, within: BaseGeometry | None = None
+) -> Iterator[Crack]:
+    """Merges, clips and divides lines. The rows have no confidence or sigma yet."""
+    for joint in (True, False):
+        if not (own := [piece for piece in pieces if piece.trace.joint == joint]):
+            continue
+        vertices = Vertices(own)
+        if not (strokes := join_strokes(vertices, within, forks=not joint)):
+            continue
+        pattern = np.array([piece.in_pattern for piece in own])[vertices.piece]
+        if joint:
+            rows = joint_rows(vertices, strokes)
+        else:
+            tiles = tile_numbers(grid, face, vertices.xyz)
+            rows, pattern = crack_rows(vertices, strokes, tiles, pattern)
 
-
-def mean_probability(pieces: list[Piece]) -> float:
-    return float(np.concatenate([piece.trace.probability for piece in pieces]).mean())
-
-
-def _gsd_mm(pieces: list[Piece]) -> float:
-    return float(np.median(np.concatenate([piece.gsd_mm for piece in pieces])))
-
-
-def _samples_xyz(branches: list[Array], pieces: list[Piece]) -> Array:
-    return np.concatenate(
-        [resample(line, _SAMPLE_PX * _gsd_mm(pieces) / 1000) for line in branches]
-    )
+        branches, parts, keeper = defaultdict(list), defaultdict(list), vertices.keeper
+        for stroke in strokes:
+            for row, span in _spans(rows[stroke], 1):
+                branches[row].append(vertices.xyz[stroke[span]])
+        for piece, numbers in zip(own, vertices.of_piece, strict=True):
+            # A line that only crosses another lends it no width.
+            for row, span in _spans(rows[keeper[numbers]], NEAR_PX // 2):
+                in_pattern = bool(pattern[keeper[numbers[span.start]]])
+                parts[row].append(replace(piece.part(span), in_pattern=in_pattern))
+        for row in sorted(branches.keys() & parts.keys()):
+            lines = branches[row]
+            crack = Crack(parts[row], lines, centre_xyz(lines), site_lonlat=(grid.lon, grid.lat))
+            if crack.length_m >= _MIN_LENGTH_PX * crack.gsd_mm / 1000:
+                yield crack
 
 
 def centre_xyz(branches: list[Array]) -> Array:
@@ -110,57 +142,36 @@ def centre_xyz(branches: list[Array]) -> Array:
     return np.average(np.concatenate(branches), axis=0, weights=weights)
 
 
-def _one_photo(group: list[Piece]) -> list[Piece]:
-    vertices = np.bincount([p.frame for p in group], [len(p.line_xyz) for p in group])
-    return [piece for piece in group if piece.frame == vertices.argmax()]
+def _spans(rows: Array, longer_than: int) -> Iterator[tuple[int, slice]]:
+    for row in np.unique(rows[rows >= 0]).tolist():
+        yield from ((row, run) for run in runs(rows == row) if run.stop > run.start + longer_than)
 
 
-def _box_centre(survey: Survey, group: list[Piece]) -> Array:
-    pixels, frame = np.concatenate([piece.trace.line_px for piece in group]), group[0].frame
+def _past_seams(survey: Survey, within: BaseGeometry) -> BaseGeometry:
+    """`within`, and a strip of the next section, so that the parts of a crack overlap there."""
+    if (cell := survey.section.cell) is None:
+        return within
+    strip = (within & cell.boundary.buffer(MAX_SLACK_M / 2)).buffer(MAX_SLACK_M) - cell
+    return within | (strip if survey.site.area is None else strip & survey.site.area)
+
+
+def _as_paper(survey: Survey, row: Crack) -> Crack:
+    """The row as the one photo that shows most of it has it, placed at its box's centre."""
+    frame = np.bincount([p.frame for p in row.pieces], [p.length_m for p in row.pieces]).argmax()
+    pieces = [piece for piece in row.pieces if piece.frame == frame]
+    pixels = np.concatenate([piece.trace.line_px for piece in pieces])
     middle = (pixels.min(axis=0) + pixels.max(axis=0)) / 2
-    return survey.cameras[frame].to_ground(middle[None], survey.surface(frame))[0]
+    centre = survey.cameras[frame].to_ground(middle[None], survey.surface(int(frame)))[0]
+    lines, sure = [piece.line_xyz for piece in pieces], mean_probability(pieces)
+    return replace(row, pieces=pieces, branches_xyz=lines, centre_xyz=centre, confidence=sure)
 
 
-def _position_sigma_m(survey: Survey, group: list[Piece]) -> float:
-    """More views earn nothing here, since calibrated photos share most of their error."""
+def _position_sigma_m(survey: Survey, row: Crack) -> float:
+    """One sigma of the centre. More views earn nothing, since photos share most of their error."""
     variances = []
-    for piece in group:
+    for piece in row.pieces:
         sight = piece.line_xyz.mean(axis=0) - survey.cameras[piece.frame].centre_xyz
-        lean = np.hypot(*sight[:2]) / max(-sight[2], 1e-3)
-        pose_m = survey.sigma_m[piece.frame]
-        variances.append(pose_m**2 + (lean * piece.height_sigma_m) ** 2 / 2)
-    variance = np.average(variances, weights=[len(piece.line_xyz) for piece in group])
-    return float(np.sqrt(variance + (_EXTENT_SIGMA_PX * _gsd_mm(group) / 1000) ** 2))
-
-
-def _confidences(survey: Survey, found: list[tuple[list[Piece], list[Array]]]) -> list[float]:
-    """Along each crack, the mean probability in the photos that looked; a miss counts as zero."""
-    if not found:
-        return []
-    samples = [_samples_xyz(branches, group) for group, branches in found]
-    owners = np.repeat(np.arange(len(found)), [len(points) for points in samples])
-    starts = np.searchsorted(owners, np.arange(len(found)))
-    looked: dict[int, dict[int, Array]] = defaultdict(dict)
-    for sight in inspections_of(survey, np.concatenate(samples)):
-        for n in np.unique(owners[sight.points]).tolist():
-            own = owners[sight.points] == n
-            # A photo that may be misplaced, or is much coarser, cannot speak against a crack.
-            sharp = np.median(sight.gsd_m[own]) * 1000 < 1.6 * _gsd_mm(found[n][0])
-            if sharp and survey.tie_counts[sight.frame]:
-                looked[n][sight.frame] = sight.points[own] - starts[n]
-
-    confidences = []
-    for n, ((group, _), points) in enumerate(zip(found, samples, strict=True)):
-        frames = sorted({piece.frame for piece in group} | set(looked[n]))
-        probability, votes = np.zeros((2, len(frames), len(points)))
-        for row, frame in enumerate(frames):
-            votes[row, looked[n].get(frame, [])] = 1
-            if own := [piece for piece in group if piece.frame == frame]:
-                apart_m, nearest = KDTree(np.concatenate([p.line_xyz[:, :2] for p in own])).query(
-                    points[:, :2]
-                )
-                values = np.concatenate([piece.trace.probability for piece in own])[nearest]
-                probability[row] = values * (apart_m < 2 * own[0].slack_m)
-        votes = np.maximum(votes, probability > 0)
-        confidences.append(float(np.mean(probability.sum(0) / np.maximum(votes.sum(0), 1))))
-    return confidences
+        lean = np.hypot(*sight[:2]) / max(-sight[2], piece.pixel_m)
+        variances.append(survey.sigma_m[piece.frame] ** 2 + (lean * piece.height_sigma_m) ** 2 / 2)
+    variance = np.average(variances, weights=[len(piece.line_xyz) for piece in row.pieces])
+    return float(np.sqrt(variance + (_EXTENT_SIGMA_PX * row.gsd_mm / 1000) ** 2))

@@ -1,94 +1,97 @@
-"""One set of branches from the overlapping pieces of a crack."""
+"""Merges the views of each line, so that no stretch counts twice."""
 
 import numpy as np
 import shapely
+from scipy.ndimage import binary_dilation, binary_opening
+from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from ...schemas.arrays import Array
 from ..geometry.lines import runs, smooth, unit_normals
 from ..locate.pieces import Piece
-from .grouping import Tolerances, continues, ends
+
+NEAR_PX = 14  # lines closer than this touch, or are the same line
 
 
-def merge_pieces(pieces: list[Piece]) -> list[Array]:
-    """The best piece whole, then whatever each other adds, so that no stretch counts twice."""
-    pieces = sorted(pieces, key=lambda p: -float(p.trace.probability.sum()))
-    tolerances = Tolerances(pieces)
-    lines = _averaged(pieces, tolerances)
-    shapes = [shapely.LineString(line[:, :2]) for line in lines]
-    index = shapely.STRtree(shapes)
-    kept: list[list[Array]] = []  # the stretches that each piece adds
-    for number, line in enumerate(lines):
-        near = index.query(
-            shapes[number], "dwithin", tolerances.slack_m[number] + tolerances.slack_m.max()
-        )
-        earlier = [(n, part) for n in sorted(near[near < number].tolist()) for part in kept[n]]
-        if not earlier:
-            kept.append([line])
-            continue
-        owners = np.concatenate([np.full(len(part), n) for n, part in earlier])
-        # Branches of one blob meet at a fork, and are never the same stretch.
-        limits_m = tolerances.between_m(owners, number) * (
-            tolerances.blobs[owners] != tolerances.blobs[number]
-        )
-        kept.append(_new_stretches(line, np.concatenate([part for _, part in earlier]), limits_m))
-    branches = [part for parts in kept for part in parts]
-    merged = shapely.line_merge(
-        shapely.MultiLineString(branches + _bridges(branches, tolerances.gap_m[0]))
-    )
-    return [shapely.get_coordinates(part, include_z=True) for part in shapely.get_parts(merged)]
+class Vertices:
+    """The vertices of some pieces, end to end. Arrays have a row for each.
 
+    The views of a line are moved on to their mean, and then the best one stands for the others.
+    """
 
-def _new_stretches(line: Array, kept: Array, limits_m: Array) -> list[Array]:
-    """The parts of `line` away from the kept vertices, each joined to them where it leaves."""
-    apart_m, nearest = map(np.asarray, KDTree(kept[:, :2]).query(line[:, :2]))
-    stretches = []
-    for run in runs(apart_m >= limits_m[nearest]):
-        if run.stop - run.start >= 3:
-            before = kept[nearest[[run.start]]] if run.start else kept[:0]
-            after = kept[nearest[[run.stop - 1]]] if run.stop < len(line) else kept[:0]
-            stretches.append(np.concatenate([before, line[run], after]))
-    return stretches
+    def __init__(self, pieces: list[Piece]) -> None:
+        counts = [len(piece.line_xyz) for piece in pieces]
+        self.of_piece = np.split(np.arange(sum(counts)), np.cumsum(counts)[:-1])
+        self.piece = np.repeat(np.arange(len(pieces)), counts)
+        self.xyz = np.concatenate([piece.line_xyz for piece in pieces])
+        self.view = np.unique([p.blob[0] for p in pieces], return_inverse=True)[1][self.piece]
+        self.pixel_m = np.array([piece.pixel_m for piece in pieces])[self.piece]
+        widths_mm = np.concatenate([piece.width_mm for piece in pieces])
+        self.near_m = np.maximum(NEAR_PX * self.pixel_m, widths_mm / 1000 / 2)
+        self._align(np.array([piece.slack_m for piece in pieces])[self.piece])
+        self.keeper = self._keepers(np.argsort([-p.trace.probability.sum() for p in pieces]))
+        views = np.bincount(self.keeper, minlength=len(widths_mm))
+        self.width_mm = np.bincount(self.keeper, widths_mm, len(views)) / np.maximum(views, 1)
+        # Widths are compared by ratio. Those under a pixel are too noisy to tell apart.
+        self.level = np.log(np.maximum(self.width_mm, 1000 * self.pixel_m))
 
+    def lines(self, wanted: Array | bool) -> list[Array]:
+        """The unbroken stretches of `wanted` vertices that stand for themselves, as numbers."""
+        kept = wanted & (self.keeper == np.arange(len(self.keeper)))
+        return [
+            own[run] for own in self.of_piece for run in runs(kept[own]) if run.stop > run.start + 2
+        ]
 
-def _averaged(pieces: list[Piece], tolerances: Tolerances) -> list[Array]:
-    """Each line, moved sideways to the mean of the photos that show the same stretch."""
-    points = np.concatenate([piece.line_xyz[:, :2] for piece in pieces])
-    owners = np.repeat(np.arange(len(pieces)), [len(piece.line_xyz) for piece in pieces])
-    frames = tolerances.frames[owners]
-    pulls_xy, votes = np.zeros_like(points), np.ones(len(points))
-    for frame in np.unique(frames):
-        own, others = np.flatnonzero(frames == frame), np.flatnonzero(frames != frame)
-        apart_m, nearest = KDTree(points[own]).query(points[others])
-        same = apart_m < tolerances.between_m(owners[others], owners[own[nearest]])
-        pulls_xy[others] += same[:, None] * (points[own[nearest]] - points[others])
-        votes[others] += same
-    lines, starts = [], np.flatnonzero(np.diff(owners)) + 1
-    for piece, pull_xy in zip(pieces, np.split(pulls_xy / votes[:, None], starts), strict=True):
-        line = piece.line_xyz.copy()
-        if pull_xy.any():
-            normals = unit_normals(line[:, :2], 4)
-            line[:, :2] += smooth(normals * np.sum(pull_xy * normals, axis=1, keepdims=True), 4)
-        lines.append(line)
-    return lines
+    def _neighbours(self, reach_m: Array) -> tuple[Array, Array, Array]:
+        """Pairs each vertex with the nearest of every other view, within the sum of their reaches.
+        Returns both vertices' numbers, in the order of the first, and their distance."""
+        xy, starts = self.xyz[:, :2], [own[0] for own in self.of_piece]
+        low = np.minimum.reduceat(xy - reach_m[:, None], starts)
+        boxes = shapely.box(*low.T, *np.maximum.reduceat(xy + reach_m[:, None], starts).T)
+        index, views, pairs = shapely.STRtree(boxes), self.view[starts], []
+        for view in np.unique(views):
+            own = np.concatenate([self.of_piece[n] for n in np.flatnonzero(views == view)])
+            near = np.unique(index.query(boxes[views == view])[1])
+            a = np.concatenate([own[:0], *(self.of_piece[n] for n in near[views[near] != view])])
+            pairs.append([a, own[KDTree(xy[own]).query(xy[a])[1]]])
+        a, b = np.concatenate(pairs, axis=1)
+        apart_m = np.linalg.norm(xy[a] - xy[b], axis=1)
+        close = np.flatnonzero(apart_m < reach_m[a] + reach_m[b])
+        close = close[np.argsort(a[close], kind="stable")]
+        return a[close], b[close], apart_m[close]
 
+    def _align(self, slack_m: Array) -> None:
+        """Moves each line sideways to the mean of the views that show it."""
+        a, b, apart_m = self._neighbours(slack_m + self.near_m / 2)
+        # Each must be the other's nearest, or a crack would be drawn toward its neighbour.
+        shape = len(self.view), self.view.max() + 1
+        back_m = csr_array((apart_m, (a, self.view[b])), shape)[b, self.view[a]] if len(a) else 0
+        mutual = apart_m < back_m + self.near_m[a] / 2
+        a, b = a[mutual], b[mutual]
+        pulls_xy = np.zeros((len(self.view), 2))
+        np.add.at(pulls_xy, a, self.xyz[b, :2] - self.xyz[a, :2])
+        pulls_xy /= 1 + np.bincount(a, minlength=len(pulls_xy))[:, None]
+        for own in self.of_piece:
+            if pulls_xy[own].any():
+                normals = unit_normals(self.xyz[own, :2], NEAR_PX / 2)
+                sideways = normals * np.sum(pulls_xy[own] * normals, axis=1, keepdims=True)
+                self.xyz[own, :2] += smooth(sideways, NEAR_PX / 2)
 
-def _bridges(branches: list[Array], limit_m: float) -> list[Array]:
-    """Straight links over the gaps between ends that face each other, the shortest first."""
-    tips = np.concatenate([ends(branch) for branch in branches])
-    points = tips[:, 0]
-    tree = KDTree(points)
-    free = tree.query_ball_point(points, 1e-9, return_length=True) == 1
-    pairs = tree.query_pairs(limit_m, output_type="ndarray")
-    pairs = pairs[
-        (pairs[:, 0] // 2 != pairs[:, 1] // 2)
-        & continues(tips[pairs[:, 0]], tips[pairs[:, 1]], limit_m)
-    ]
-    bridges = []
-    for pair in pairs[
-        np.argsort(np.linalg.norm(points[pairs[:, 0]] - points[pairs[:, 1]], axis=1))
-    ]:
-        if free[pair].all():
-            bridges.append(points[pair])
-            free[pair] = False
-    return bridges
+    def _keepers(self, best_first: Array) -> Array:
+        """For each vertex, the one that stands for it: itself, unless a better piece lies there."""
+        a, b, apart_m = self._neighbours(self.near_m / 2)
+        same = apart_m < np.minimum(self.near_m[a], self.near_m[b])
+        a, b, apart_m = a[same], b[same], apart_m[same]
+        keeper = np.full(len(self.view), -1)
+        for own in (self.of_piece[number] for number in best_first):
+            pairs = np.arange(*np.searchsorted(a, [own[0], own[-1] + 1]))
+            pairs = pairs[keeper[b[pairs]] >= 0]
+            away_m = np.full(len(own), np.inf)
+            np.minimum.at(away_m, a[pairs] - own[0], apart_m[pairs])
+            keeper[a[pairs]] = keeper[b[pairs]]
+            # A new stretch is followed back to the line that it leaves.
+            new = binary_opening(np.isinf(away_m))
+            new = binary_dilation(new, None, NEAR_PX // 2, away_m > 2 * self.pixel_m[own])
+            new |= np.isinf(away_m)
+            keeper[own[new]] = own[new]
+        return keeper

@@ -1,3 +1,5 @@
+from shapely.geometry.base import BaseGeometry
+
 from ...infra.stages import stage
 from ...schemas.batch import Batch
 from ..locate.pieces import Piece
@@ -6,5 +8,5 @@ from .cracks import Crack, fuse_cracks
 
 
 @stage
-def fuse(survey: Survey, pieces: Batch[Piece]) -> Batch[Crack]:
-    return Batch(fuse_cracks(survey, pieces.items))
+def fuse(survey: Survey, pieces: Batch[Piece], within: BaseGeometry | None = None) -> Batch[Crack]:
+    return Batch(fuse_cracks(survey, pieces.items, within))

@@ -9,6 +9,7 @@ from ...schemas.looks import Trace
 from ..geometry.lines import line_length
 from .danger import Gap
 from .measure import Measured, measure
+from .widths import measure_widths
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,17 @@ class CloseUp(Measured):
 
 def grade_close_up(traces: Sequence[Trace], mm_per_px: float, settings: HazardSettings) -> CloseUp:
     """`traces` are the branches of one crack: at least one, and usually those of one blob."""
-    gaps = [Gap(t.line_px * mm_per_px, t.width_px * mm_per_px, mm_per_px) for t in traces]
+    gaps = [
+        Gap(
+            t.line_px * mm_per_px,
+            t.width_px * mm_per_px,
+            mm_per_px,
+            doubt=t.width_doubt,
+            poor=t.poor,
+        )
+        for t in traces
+    ]
     length_m = sum(line_length(gap.line_mm) for gap in gaps) / 1000
-    measured, sides_mm = measure(gaps, all(t.joint for t in traces), length_m, None, settings)
+    kind = "joint" if all(trace.joint for trace in traces) else "crack"
+    measured, sides_mm = measure(gaps, measure_widths(gaps), kind, settings, length_m=length_m)
     return CloseUp(**vars(measured), length_m=length_m, sides_px=sides_mm / mm_per_px)

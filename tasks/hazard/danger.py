@@ -1,21 +1,23 @@
 """The gap paper's danger factor. docs/hazard.md derives the limits in millimetres."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.spatial import KDTree
 
 from ...schemas.arrays import Array
 from ...schemas.hazard import HazardSettings
-from ..geometry.lines import line_length, resample, smooth
+from ..geometry.lines import line_length, resample, runs, smooth
 
 _STEP_MM = 5.0
 # Every line is judged at this one sharpness, so that flying lower does not raise its grade.
 _SHARPNESS_MM = 13.0
 _TRACE_BLUR_PX = 1.8  # what the lens and the tracing have smoothed away already
-# Nearly the worst gauge: the very worst is mostly where a joint crosses or a branch leaves.
+# Nearly the worst gauge: the very worst is mostly where a joint crosses.
 _WORST_GAUGE = 0.9
+_FORK_PX = 8.0  # so near a fork, a line bends into it and takes in the branch's darkness
 
 
 class Gap(NamedTuple):
@@ -24,6 +26,9 @@ class Gap(NamedTuple):
     line_mm: Array
     width_mm: Array
     pixel_mm: float
+    view: int = 0  # shared by the lines of one picture
+    doubt: float = 0.0  # one sigma of the correction for blur and haze, as a share of the width
+    poor: bool = False
 
 
 class Danger(NamedTuple):
@@ -50,14 +55,33 @@ def danger_factor(figures_mm: Array, limits: HazardSettings) -> Array:
     return weights.scale * np.prod(over_limits(figures_mm, limits) ** powers, axis=-1)
 
 
-def assess(gaps: Iterable[Gap], limits: HazardSettings) -> Danger:
+def assess(gaps: Sequence[Gap], limits: HazardSettings) -> Danger:
     """The gauge that stands for a crack. Weights play no part in choosing it, so that its figures
     can be used to fit them."""
-    gauges = [_gauges(gap, limits.gauge_mm) for gap in gaps]
+    gauges = [_gauges(gap, limits.gauge_mm) for gap in _between_forks(gaps)]
     figures_mm, sides_mm = (np.concatenate(part) for part in zip(*gauges, strict=True))
     chosen = np.argsort(figures_mm.prod(axis=1))[round(_WORST_GAUGE * (len(figures_mm) - 1))]
     factor = float(danger_factor(figures_mm[chosen], limits))
     return Danger(*figures_mm[chosen].tolist(), factor=factor, sides_mm=sides_mm[chosen].copy())
+
+
+def _between_forks(gaps: Sequence[Gap]) -> list[Gap]:
+    """Cuts the lines wherever one ends beside another of its picture. The corner that a line turns
+    at a fork is no roughness of its sides."""
+    tips_mm = np.concatenate([gap.line_mm[[0, -1]] for gap in gaps])
+    owners, views = np.repeat([range(len(gaps)), [gap.view for gap in gaps]], 2, axis=1)
+    beside = []  # for each line, the tips of others that touch it
+    for n, gap in enumerate(gaps):
+        others_mm = tips_mm[(views == gap.view) & (owners != n)]
+        beside.append(others_mm[KDTree(gap.line_mm).query(others_mm)[0] < _FORK_PX * gap.pixel_mm])
+    forks = KDTree(np.concatenate(beside))
+    parts = [
+        gap._replace(line_mm=gap.line_mm[run], width_mm=gap.width_mm[run])
+        for gap in gaps
+        for run in runs(forks.query(gap.line_mm)[0] > _FORK_PX * gap.pixel_mm)
+        if run.stop > run.start + 2
+    ]
+    return parts or list(gaps)
 
 
 def _gauges(gap: Gap, gauge_mm: float) -> tuple[Array, Array]:

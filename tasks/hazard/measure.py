@@ -7,12 +7,12 @@ from ...schemas.arrays import Array
 from ...schemas.hazard import Hazard, HazardSettings
 from .danger import Gap, assess
 from .rules import classify_one
-from .widths import measure_widths
+from .widths import Widths
 
 
 @dataclass(frozen=True)
 class Measured:
-    kind: str  # crack, open_joint, or joint for one within its limit
+    kind: str  # crack, pattern, open_joint, or joint for one within its limit
     width_mm: float
     max_width_mm: float
     width_sigma_mm: float
@@ -27,15 +27,16 @@ class Measured:
 
 def measure(
     gaps: Sequence[Gap],
-    joint: bool,
-    length_m: float,
-    direction: str | None,
+    widths: Widths,
+    kind: str,
     settings: HazardSettings,
+    **facts: float | str | None,
 ) -> tuple[Measured, Array]:
-    """Also gives the side lines of the gauge that the danger factor came from."""
-    widths, danger, kind = measure_widths(gaps), assess(gaps, settings), "crack"
-    if joint:
-        kind = "open_joint" if widths.mean_mm > settings.joint_limit_mm else "joint"
+    """Grades a crack, pattern or joint. `facts` are the other columns that rules may test.
+    Also returns the side lines of the gauge that the danger factor came from."""
+    danger = assess(gaps, settings)
+    if kind == "joint" and widths.mean_mm > settings.joint_limit_mm:
+        kind = "open_joint"
     verdict: tuple[Hazard, str] = ("low", "joint within its limit")
     if kind != "joint":
         verdict = classify_one(
@@ -43,8 +44,7 @@ def measure(
             kind=kind,
             width_mm=widths.mean_mm,
             max_width_mm=widths.greatest_mm,
-            length_m=length_m,
             danger_factor=danger.factor,
-            direction=direction,
+            **facts,
         )
     return Measured(kind, *widths, *danger[:4], *verdict), danger.sides_mm

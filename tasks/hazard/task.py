@@ -14,7 +14,7 @@ def grade(
     cracks: Batch[Crack], settings: Settings, centerline: Centerline | None
 ) -> Batch[tuple[Crack, Grade]]:
     confirmed = (c for c in cracks if c.confidence >= settings.detection.min_confidence)
-    return Batch(grade_cracks(confirmed, settings.hazard, centerline))
+    return Batch(grade_cracks(confirmed, settings, centerline))
 
 
 @stage

@@ -9,9 +9,10 @@ from ...schemas.arrays import Array
 from ...schemas.looks import Look, Trace
 from ..detect.joints import trace_part
 from ..geometry.lines import line_length, smooth, unit_normals
+from ..hazard.danger import Gap
 from ..survey import Survey
 
-_MAX_SLACK_M = 0.75
+MAX_SLACK_M = 0.75
 _SURFACE_SMOOTH_M = 0.15
 
 
@@ -26,6 +27,7 @@ class Piece:
     gsd_mm: Array  # across the line
     height_sigma_m: float
     slack_m: float  # how far it may lie from the same crack in another photo
+    in_pattern: bool = False  # set once it is part of a row of map cracking
 
     @property
     def width_mm(self) -> Array:
@@ -42,6 +44,29 @@ class Piece:
     def part(self, span: slice) -> "Piece":
         trace = trace_part(self.trace, span)
         return replace(self, trace=trace, line_xyz=self.line_xyz[span], gsd_mm=self.gsd_mm[span])
+
+
+def mean_probability(pieces: list[Piece]) -> float:
+    return float(np.concatenate([piece.trace.probability for piece in pieces]).mean())
+
+
+def median_gsd_mm(pieces: list[Piece]) -> float:
+    return float(np.median(np.concatenate([piece.gsd_mm for piece in pieces])))
+
+
+def gaps_of(pieces: list[Piece]) -> list[Gap]:
+    """Each photo's own line, to be measured: the merged one has steps where views hand over."""
+    return [
+        Gap(
+            1000 * p.line_xyz,
+            p.width_mm,
+            1000 * p.pixel_m,
+            p.frame,
+            p.trace.width_doubt,
+            p.trace.poor,
+        )
+        for p in pieces
+    ]
 
 
 def locate_pieces(survey: Survey) -> list[Piece]:
@@ -101,5 +126,5 @@ def piece_slack_m(
     pose_m = 0.0 if survey.tie_counts[frame] else 2 * float(survey.sigma_m[frame])
     slack_px = max(7, 0.6 * float(np.median(trace.width_px)))
     return slack_px * float(np.median(gsd_mm)) / 1000 + min(
-        _MAX_SLACK_M, pose_m + 0.6 * height_sigma_m
+        MAX_SLACK_M, pose_m + 0.6 * height_sigma_m
     )

@@ -10,10 +10,10 @@ from shapely.geometry.base import BaseGeometry
 
 from ...schemas.arrays import Array
 from ...schemas.frames import Frame
-from ..fuse.cracks import mean_probability
 from ..geometry.face import Face
-from ..hazard.grade import Grade, mean_width_mm
-from ..locate.pieces import Piece
+from ..hazard.grade import Grade
+from ..hazard.widths import measure_widths
+from ..locate.pieces import Piece, gaps_of, mean_probability, median_gsd_mm
 from ..sections.findings import Found, Ground, Photo
 from ..survey import Survey
 
@@ -81,8 +81,8 @@ def _observation(survey: Survey, face: Face, pieces: list[Piece]) -> Row:
         "path": survey.frames[pieces[0].frame].file.path,
         **dict(zip(("left_px", "top_px", "right_px", "bottom_px"), box, strict=True)),
         "line_px": [line.tolist() for line in lines_px],
-        "width_mm": mean_width_mm(pieces),
-        "gsd_mm": float(np.median(np.concatenate([piece.gsd_mm for piece in pieces]))),
+        "width_mm": measure_widths(gaps_of(pieces)).mean_mm,
+        "gsd_mm": median_gsd_mm(pieces),
         "confidence": mean_probability(pieces),
         "geometry": _placed(survey, face, _simplified([piece.line_xyz for piece in pieces])),
     }

@@ -2,49 +2,29 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pieces import GRID, graded, piece, wandering
 
-from canalscan.schemas.hazard import HazardSettings
-from canalscan.schemas.looks import Trace
-from canalscan.tasks.fuse.cracks import Crack, centre_xyz
-from canalscan.tasks.fuse.grouping import group_pieces
-from canalscan.tasks.fuse.merge import merge_pieces
-from canalscan.tasks.fuse.stretches import even_stretches, same_stretch
-from canalscan.tasks.geometry.grid import SiteGrid
+from canalscan.schemas.settings import Settings
+from canalscan.tasks.fuse.cracks import Crack
 from canalscan.tasks.hazard.grade import grade_cracks
 from canalscan.tasks.hazard.place import chainage_text
-from canalscan.tasks.locate.pieces import Piece
 from canalscan.tasks.site.centerline import Centerline
 
-GRID = SiteGrid(112.5, 33.0)
 EASTWARD = Centerline(GRID.to_lonlat(np.array([[-12_000.0, 0], [0, 0], [1000, 0]])), GRID)
 
 
-def piece(start, end, width_mm, joint=True, frame=0, blob=0):
-    count = int(np.linalg.norm(np.subtract(end, start)) / 0.03) + 2
-    line_xyz, ones = np.linspace(start, end, count), np.ones(count)
-    widths_mm = width_mm(line_xyz[:, 0]) if callable(width_mm) else width_mm * ones
-    trace = Trace(blob, line_xyz[:, :2] / 0.005, widths_mm / 5, ones, joint)
-    return Piece(frame, (frame, blob), trace, line_xyz, 5 * ones, 0.02, 0.04)
+def joint(start, end, width_mm, frame=0):
+    return piece([start, end], width_mm, frame, joint=True)
 
 
-def rows(pieces, **settings):
-    groups = [
-        stretch
-        for group in group_pieces(pieces)
-        for stretch in (even_stretches(group) if group[0].trace.joint else [group])
-    ]
-    cracks = [Crack(g, b, centre_xyz(b), 0.03, 1) for g in groups for b in [merge_pieces(g)]]
-    return grade_cracks(cracks, HazardSettings(**settings), None)
-
-
-def test_crossing_joints_and_a_crack_over_them_are_separate_rows():
-    found = rows(
+def test_crossing_joints_and_a_crack_over_them_are_separate_graded():
+    found = graded(
         [
-            piece((0, 2, 0), (5, 2, 0), 60, blob=1),
-            piece((4, 2.01, 0), (8, 2.01, 0), 61, frame=1),
-            piece((3, 0, 0), (3, 4, 0), 60, blob=2),
-            piece((6, 0, 0), (6, 4, 0), 35, blob=3),
-            piece((1, 1.9, 0), (2, 2.1, 0), 6, joint=False, blob=4),
+            joint((0, 2, 0), (5, 2, 0), 60),
+            joint((4, 2.01, 0), (8, 2.01, 0), 61, frame=1),
+            joint((3, 0, 0), (3, 4, 0), 60),
+            joint((6, 0, 0), (6, 4, 0), 35),
+            piece([(1, 1.9), (2, 2.1)]),
         ]
     )
     assert [(g.kind, round(c.length_m)) for c, g in found] == [
@@ -61,23 +41,50 @@ def test_one_open_slab_in_a_long_joint_is_found(start_m, length_m, seed):
         noise_mm = np.random.default_rng(seed).normal(0, 1.5, len(x))
         return np.where((x > start_m) & (x < start_m + length_m), 60, 35) + noise_mm
 
-    ((crack, grade),) = rows([piece((0, 0, 0), (40, 0, 0), width_mm)])
+    ((crack, grade),) = graded([joint((0, 0, 0), (40, 0, 0), width_mm)])
     assert crack.centre_xyz[0] == pytest.approx(start_m + length_m / 2, abs=0.1)
     assert crack.length_m == pytest.approx(length_m, abs=0.25)
     assert grade.width_mm == pytest.approx(60, abs=3) and grade.hazard == "critical"
 
 
 def test_the_joint_limit_is_a_setting():
-    joint = [piece((0, 0, 0), (3, 0, 0), 35)]
-    assert rows(joint) == []
-    assert rows(joint, joint_limit_mm=32)[0][1].hazard_rule == "joint past its limit"
+    tight = [joint((0, 0, 0), (3, 0, 0), 35)]
+    assert graded(tight) == []
+    assert graded(tight, joint_limit_mm=32)[0][1].hazard_rule == "joint past its limit"
 
 
-def test_stretches_are_one_only_if_parallel_and_equally_wide():
-    joint = [piece((0, 0, 0), (3, 0, 0), 60)]
-    assert same_stretch(joint, [piece((5, 0, 0), (2, 0.1, 0), 58)])
-    assert not same_stretch(joint, [piece((2, 0, 0), (5, 0, 0), 35)])
-    assert not same_stretch(joint, [piece((2, -1, 0), (2, 1, 0), 60)])
+def test_joints_are_one_only_if_in_line_and_equally_wide():
+    for other, count in (
+        (joint((5, 0), (2, 0.02), 58, 1), 1),
+        (joint((3, 0), (5, 0), 75, 1), 2),
+        (joint((3, 0), (3, 2), 60, 1), 2),
+    ):
+        assert len(graded([joint((0, 0), (3, 0), 60), other])) == count
+
+
+def test_a_fork_adds_no_danger_factor():
+    corners = [(0.25 * n, 0.25 * (n % 2)) for n in range(7)]
+    branches = [piece([(x, y), (x, 0.6 if y else -0.35)], 12) for x, y in corners[1:-1]]
+    ((_, zigzag),) = graded([piece(corners, 12)])
+    ((_, forked),) = graded([piece(corners, 12), *branches])
+    assert zigzag.danger_factor > 1 and forked.danger_factor < 0.05
+
+
+def test_a_thin_wiggly_crack_does_not_outrank_a_plain_wide_one():
+    ((_, thin),) = graded([piece(wandering(0, (0, 0), (1.5, 0), 0.09), 3)])
+    ((_, plain),) = graded([piece([(0, 0), (1.5, 0)], 10)])
+    assert thin.danger_factor > 1 and thin.hazard == plain.hazard == "moderate"
+
+
+@pytest.mark.parametrize("is_joint", [False, True])
+@pytest.mark.parametrize("fault", [{"pixel_mm": 20}, {"poor": True}])
+def test_a_row_from_coarse_or_poor_ground_needs_a_check_and_is_not_urgent(fault, is_joint):
+    line = [(0, 0), (5, 0)]
+    doubtful = piece(line, 70, joint=is_joint, **fault)
+    ((_, alone),) = graded([doubtful])
+    ((_, backed),) = graded([doubtful, piece(line, 70, 1, joint=is_joint)])
+    assert (alone.needs_check, alone.hazard) == (True, "moderate")
+    assert (backed.needs_check, backed.hazard) == (False, "critical")
 
 
 @pytest.mark.parametrize(
@@ -91,9 +98,9 @@ def test_stretches_are_one_only_if_parallel_and_equally_wide():
 )
 def test_place_and_direction_against_the_canal(step_xyz, direction, angle_deg):
     middle, half = np.array([345.0, 9, 0]), np.array(step_xyz) / 2
-    one = piece(middle - half, middle + half, 6, joint=False)
+    one = piece([middle - half, middle + half])
     crack = Crack([one], [one.line_xyz], middle, 0.03, 1)
-    ((_, grade),) = grade_cracks([crack], HazardSettings(), EASTWARD)
+    ((_, grade),) = grade_cracks([crack], Settings(), EASTWARD)
     assert (grade.chainage, grade.bank, grade.direction) == ("K12+345", "left", direction)
     assert grade.direction_deg == pytest.approx(angle_deg, abs=0.5)
 

@@ -63,7 +63,7 @@ def test_the_first_rule_that_holds_names_the_class(nullable):
             (14, None, "grown", "critical", "growing and over 12 mm"),
         ],
         columns=["width_mm", "length_m", "change", "hazard", "rule"],
-    )
+    ).assign(kind="crack")
     hazards, names = classify(DEFAULTS.rules, table.convert_dtypes() if nullable else table)
     assert (list(hazards), list(names)) == (list(table["hazard"]), list(table["rule"]))
 
