@@ -13,6 +13,7 @@ SEASON_DAYS = 180.0  # after so long, what a flight saw is no longer the present
 _NEARLY_ALL = 0.85
 _LENGTH_NOISE_M, _LENGTH_NOISE_SHARE = 0.15, 0.12
 _WIDTH_NOISE_MM, _WIDTH_NOISE_SHARE, _WIDTH_SIGMAS = 0.8, 0.25, 2.0
+_PATTERN_NOISE_SHARE = 0.5  # the hairlines of map cracking come and go with the light
 _UNEVENNESS = 0.8  # by which a part of a crack may be wider than the whole
 
 
@@ -26,6 +27,8 @@ class _Views:
     width_mm: Array
     sigma_mm: Array
     gained_m: Array
+    pattern: Array
+    doubted: Array  # most of it needs a check
 
 
 class Changes:
@@ -42,6 +45,8 @@ class Changes:
             means(view, sightings.width_mm, length_m, len(keys)),
             means(view, sightings.width_sigma_mm, length_m, len(keys)),
             sums(view, walk.gained_m, len(keys)),
+            sums(view, sightings.lines.pattern, len(keys)) > 0,
+            means(view, sightings.needs_check, length_m, len(keys)) > 0.5,
         )
         bounds = starts_of(np.bincount(views.track))
         self.first_in, self.last_in = views.flight[bounds[:-1]], views.flight[bounds[1:] - 1]
@@ -85,16 +90,23 @@ class Changes:
             tracks, group = np.unique(views.track[rows], return_inverse=True)
             length_m = views.length_m[rows]
             full = length_m >= _NEARLY_ALL * greatest(group, length_m, len(tracks))[group]
-            now, grown = rows[leaders(group, full)], np.ones(len(tracks), bool)
+            now, grown = (
+                rows[leaders(group, full, ~views.doubted[rows])],
+                np.ones(len(tracks), bool),
+            )
             if number:
                 wider_mm = _widening_mm(views, last[tracks], now)
                 wider_mm = np.where(wider_mm > 0, wider_mm, _widening_mm(views, base[tracks], now))
                 crept_m[tracks] += sums(group, views.gained_m[rows], len(tracks))
-                noise_m = _LENGTH_NOISE_M + _LENGTH_NOISE_SHARE * views.length_m[base[tracks]]
-                longer_m = np.where(crept_m[tracks] > noise_m, crept_m[tracks], 0)
+                # What a doubted flight added counts only as far as this one bears it out.
+                borne_m = np.maximum(views.length_m[now] - views.length_m[base[tracks]], 0)
+                most_m = np.where(views.doubted[last[tracks]], borne_m, np.inf)
+                crept_m[tracks] = np.minimum(crept_m[tracks], most_m)
+                longer_m = _lengthening_m(views, base[tracks], now, crept_m[tracks])
                 self.width_growth_mm[tracks], self.length_growth_m[tracks] = wider_mm, longer_m
                 grown = (wider_mm > 0) | (longer_m > 0)
                 self.grown_day[tracks[grown]] = days[now[grown]]
+                grown |= views.doubted[base[tracks]]  # a doubted sight is no base to grow from
             last[tracks], base[tracks[grown]], crept_m[tracks[grown]] = now, now[grown], 0
         return last
 
@@ -110,6 +122,14 @@ def _number_surveys(bounds: Array, days: Array, survey_days: float) -> Array:
     return survey
 
 
+def _lengthening_m(views: _Views, then: Array, now: Array, gained_m: Array) -> Array:
+    """`gained_m`, or zero where noise or a doubted sight could explain it."""
+    tiled = views.pattern[then] | views.pattern[now]
+    share = np.where(tiled, _PATTERN_NOISE_SHARE, _LENGTH_NOISE_SHARE)
+    noise_m = _LENGTH_NOISE_M + share * views.length_m[np.where(tiled, now, then)]
+    return np.where((gained_m > noise_m) & ~views.doubted[then] & ~views.doubted[now], gained_m, 0)
+
+
 def _widening_mm(views: _Views, then: Array, now: Array) -> Array:
     """Zero where measuring noise could explain it."""
     before_mm, after_mm = views.width_mm[then], views.width_mm[now]
@@ -119,5 +139,7 @@ def _widening_mm(views: _Views, then: Array, now: Array) -> Array:
     noise_mm = np.maximum(noise_mm, np.maximum(_WIDTH_NOISE_MM, _WIDTH_NOISE_SHARE * before_mm))
     lengths_m = views.length_m[then], views.length_m[now]
     unshared = 1 - np.minimum(*lengths_m) / np.maximum(*lengths_m)
+    unshared[views.pattern[then] | views.pattern[now]] = 1  # its tile may hold other lines now
     noise_mm = np.hypot(noise_mm, _UNEVENNESS * unshared * before_mm)
+    noise_mm[views.doubted[then] | views.doubted[now]] = np.inf
     return np.where(after_mm - before_mm > noise_mm, after_mm - before_mm, 0.0)

@@ -21,7 +21,7 @@ from .standing import standing_verdicts
 from .walk import Walk
 
 # Raised whenever the same store would give other rows, so that stored ones count as stale.
-METHOD_VERSION = 1
+METHOD_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Cracks as short chords, which is all that matching needs of their lines."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from ...schemas.arrays import Array
 from .earth import WALL_LIFT_M, earth_centred_m, metres_per_degree, norms
 from .groups import spans, starts_of
 
-LINE_COLUMNS = ("geometry", "face_wkt", "length_m", "position_sigma_m")
+LINE_COLUMNS = ("geometry", "kind", "face_wkt", "length_m", "position_sigma_m")
 _CHORD_M = 0.2
 _BATCH = 5_000  # cracks decoded at a time
 
@@ -24,6 +24,11 @@ class Lines:
     sigma_m: Array
     counts: Array  # of chords
     chords_m: Array  # float32 rows: the middle, from the crack's centre; then end minus start
+    pattern: Array = field(default_factory=lambda: np.empty(0, bool))  # none, if not given
+
+    def __post_init__(self) -> None:
+        if not len(self.pattern):
+            object.__setattr__(self, "pattern", np.zeros(len(self), bool))
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -58,6 +63,7 @@ class Lines:
             self.sigma_m[cracks],
             self.counts[cracks],
             self.chords_m[self.chords_of(cracks)],
+            self.pattern[cracks],
         )
 
     def spreads_m2(self) -> Array:
@@ -77,7 +83,7 @@ NO_LINES = Lines(
 
 
 def join_lines(parts: Sequence[Lines]) -> Lines:
-    fields = ("centres_m", "length_m", "sigma_m", "counts", "chords_m")
+    fields = ("centres_m", "length_m", "sigma_m", "counts", "chords_m", "pattern")
     return Lines(*(np.concatenate([getattr(p, f) for p in (NO_LINES, *parts)]) for f in fields))
 
 
@@ -124,4 +130,5 @@ def _cut(cracks: pa.Table) -> Lines:
         np.nan_to_num(cracks["position_sigma_m"].to_numpy()),
         counts,
         np.hstack([middles_m - np.repeat(centres_m, counts, axis=0), chords_m], dtype=np.float32),
+        cracks["kind"].to_numpy() == "pattern",
     )

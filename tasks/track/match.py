@@ -55,7 +55,23 @@ def match_lines(old: Lines, live: Array, groups: Array, tolerance_m: Array, new:
     known[chords] = True
     same = chord_groups[near[chords]] == chord_groups[partner[chords], None]
     found[near[chords][same & np.isfinite(apart_m[chords])]] = True
-    return Match(group[one], crack[one], known, found)
+    tiled = (sums(groups, old.pattern, count) > 0)[group] | new.pattern[crack]
+    linked = _unchained(group[one], count + crack[one], shared_m[one], tiled[one])
+    return Match(group[one][linked], crack[one][linked], known, found)
+
+
+def _unchained(olds: Array, news: Array, shared_m: Array, tiled: Array) -> Array:
+    """Which pairs to keep. A row of map cracking shares some line with its neighbours in another
+    flight, and those links would chain a whole bank into one. So such rows are paired off, those
+    that share most first, and one that is left over goes with its best partner."""
+    kept, taken = ~tiled, set(np.r_[olds[~tiled], news[~tiled]].tolist())
+    order = np.flatnonzero(tiled)[np.argsort(-shared_m[tiled], kind="stable")]
+    for free in (2, 1):
+        for n in order.tolist():
+            if len((pair := {int(olds[n]), int(news[n])}) - taken) == free:
+                kept[n] = True
+                taken |= pair
+    return kept
 
 
 def _candidates(old: Lines, chords: Array, tolerance_m: Array, new: Lines) -> tuple[Array, Array]:

@@ -55,7 +55,7 @@ def _with_history(
 ) -> pa.Table:
     known = history.by_crack.take(tracks)
     table = with_columns(cracks, {name: known[name] for name in known.column_names})
-    tested = HazardRule.model_fields.keys() & table.column_names
+    tested = {*HazardRule.model_fields, "needs_check"} & set(table.column_names)
     facts = {name: table[name].to_numpy() for name in tested}
     # A growing crack is no safer because the last flight left it out.
     unseen = facts["change"] == "not_covered"
@@ -85,6 +85,10 @@ def _join_pieces(cracks: pa.Table, tracks: Array) -> tuple[pa.Table, Array]:
     for name in (*_AVERAGED, *_WIDTHS):
         columns[name] = means(group, pieces[name].to_numpy(), length_m, count)
     columns["max_width_mm"] = greatest(group, pieces["max_width_mm"].to_numpy(), count)
+    areas_m2 = sums(group, np.nan_to_num(pieces["area_m2"].to_numpy()), count)
+    columns["area_m2"] = np.where(areas_m2 > 0, areas_m2, np.nan)
+    doubted = pieces["needs_check"].fill_null(False).to_numpy()
+    columns["needs_check"] = means(group, doubted, length_m, count) > 0.5
     worst = pieces.take(leaders(group, np.nan_to_num(pieces["danger_factor"].to_numpy())))
     labels = [None if np.isnan(m) else chainage_text(m) for m in columns["chainage_m"]]
     faces = _as_one(np.asarray(shapely.from_wkt(pieces["face_wkt"].to_numpy())), group, count)

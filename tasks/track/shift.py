@@ -23,6 +23,7 @@ _AGREE_M, _ROUGHLY_M = 0.15, 0.6
 _DRIFT_OVER_M = 200.0
 _MOST_GROWTH = 2.5
 _VOTERS, _MOST_STRIDE = 200, 12
+_PATTERN_VOTERS, _PATTERN_CHORDS = 50, 40
 _NEIGHBOURS, _ANCHORS = 16, 7
 _CHANCE = 0.02
 _CROWDING = 3  # along a narrow bank, false votes bunch more than they would over a disc
@@ -117,6 +118,48 @@ def nudged(old: Lines, new: Lines, whole: Array, tolerance_m: Array) -> Lines:
 
 
 def _votes(old: Lines, new: Lines, voters: Array, growing: bool = False) -> _Votes:
+    """The steps that might take each voter to its place in the new flight."""
+    tiled = old.pattern[voters]
+    both = _shape_votes(old, new, voters[~tiled], growing), _line_votes(old, new, voters[tiled])
+    return _Votes(*map(np.concatenate, zip(*(vars(votes).values() for votes in both), strict=True)))
+
+
+def _line_votes(old: Lines, new: Lines, voters: Array) -> _Votes:
+    """For a sample of pattern rows, the step that lays most of their chords on new ones. A row's
+    outline is that of its tile, and says nothing of where its lines went."""
+    if not len(voters) or not len(new):
+        return _Votes(voters[:0], voters[:0], np.empty((0, 3)), np.empty(0))
+    tree, ways = (
+        KDTree(new.points_m()),
+        new.chords_m[:, 3:] / (norms(new.chords_m[:, 3:])[:, None] + 1e-9),
+    )
+    voted, partners, steps = [], [], []
+    for voter in voters[:: -(-len(voters) // _PATTERN_VOTERS)].tolist():
+        chords = old.chords_m[old.chords_of(np.array([voter]))]
+        chords = chords[:: -(-len(chords) // _PATTERN_CHORDS)]
+        near = np.array(tree.query_ball_point(old.centres_m[voter], FARTHEST_SHIFT_M), int)
+        own, other = np.nonzero(
+            np.abs(chords[:, 3:] @ ways[near].T) > 0.95 * norms(chords[:, 3:])[:, None]
+        )
+        if not len(own):
+            continue
+        steps_m = tree.data[near[other]] - old.centres_m[voter] - chords[own, :3]
+        crowd = KDTree(steps_m)
+        best = np.argmax(crowd.query_ball_point(steps_m, _AGREE_M * 2 / 3, return_length=True))
+        backers = crowd.query_ball_point(steps_m[best], _AGREE_M)
+        if len(np.unique(own[backers])) > len(chords) / 2:
+            voted.append(voter)
+            partners.append(np.bincount(new.owners[near[other[backers]]]).argmax())
+            steps.append(steps_m[backers].mean(axis=0))
+    return _Votes(
+        np.array(voted, int),
+        np.array(partners, int),
+        np.reshape(steps, (-1, 3)),
+        np.ones(len(voted)),
+    )
+
+
+def _shape_votes(old: Lines, new: Lines, voters: Array, growing: bool) -> _Votes:
     """From a sample of `voters`. If `growing`, from all, and a partner may be much longer."""
     if not len(voters) or not len(new):
         return _Votes(voters[:0], voters[:0], np.empty((0, 3)), np.empty(0))

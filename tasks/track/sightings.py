@@ -32,6 +32,7 @@ _MEASURES = (
     "offset_m",
     "width_mm",
     "width_sigma_mm",
+    "needs_check",
     "bbox",
 )
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
@@ -87,6 +88,7 @@ class Sightings:
         self.places_m = np.column_stack([table["chainage_m"], table["offset_m"]])
         self.width_mm = table["width_mm"].to_numpy()
         self.width_sigma_mm = np.nan_to_num(table["width_sigma_mm"].to_numpy())
+        self.needs_check = table["needs_check"].fill_null(False).to_numpy()
         self.boxes = np.column_stack([pc.struct_field(table["bbox"], side) for side in _SIDES])  # pyright: ignore[reportAttributeAccessIssue]
         self.flight_boxes = np.reshape([self._box(n) for n in range(len(read))], (-1, 4))
 

@@ -25,7 +25,7 @@ BLANK = cv2.imencode(".jpg", np.full((800, 1200), 90, np.uint8))[1].tobytes()
         pytest.param(range(12), {3: other_ground(0)}, [3], id="a photo of somewhere else"),
         pytest.param([3], {3: other_ground(0)}, [], id="a lone photo"),
         pytest.param([0, 5], {}, [], id="no overlap"),
-        pytest.param(range(4), {n: BLANK for n in range(4)}, [], id="nothing to tie"),
+        pytest.param(range(4), dict.fromkeys(range(4), BLANK), [], id="nothing to tie"),
         pytest.param(range(4), {n: other_ground(n) for n in range(4)}, range(4), id="no ties"),
     ],
 )
