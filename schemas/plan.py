@@ -34,20 +34,22 @@ AIRCRAFT = {
     "m3e": Aircraft(77, 66, _M3E_CAMERA),
 }
 _MIN_HEIGHT_M = 3.0
+MIN_SPEED_MS = 1.0  # DJI's aircraft refuse a slower leg
 
 
 class PlanSettings(Section):
     dsm: Address
+    dsm_unit: Literal["m", "ft", "us-ft"] | None = None  # of its heights; wins over the file
     area: Address | None = None
     centerline: Address | None = None
     corridor_m: tuple[float, float] | None = None  # offsets from the centreline, right positive
-    store: Address | None = None  # fly only its gaps
+    store: Address | None = None  # fly only the ground that it says to fly again
     obstacles: Address | None = None
     pose_crs: str | None = None
 
     takeoff: tuple[float, float] | None = None  # longitude and latitude
     datum_offset_m: float | None = Field(default=None, ge=-200, le=200)
-    geoid_m: float | None = Field(default=None, ge=-110, le=90)
+    geoid_m: float | None = Field(default=None, ge=-110, le=90)  # in place of the EGM96 grid
 
     height_m: float | None = Field(default=None, gt=0)
     gsd_mm: float | None = Field(default=None, gt=0)
@@ -63,8 +65,8 @@ class PlanSettings(Section):
     clearance_m: float = Field(default=5.0, ge=1, le=50)
     obstacle_clearance_m: float = Field(default=10.0, ge=1, le=500)
     max_height_m: float = Field(default=120.0, gt=0, le=1000)
-    max_speed_ms: float = Field(default=10.0, ge=1, le=15)
-    climb_rate_ms: float = Field(default=2.0, ge=0.5, le=6)
+    max_speed_ms: float = Field(default=10.0, ge=MIN_SPEED_MS, le=15)
+    climb_rate_ms: float = Field(default=2.0, ge=MIN_SPEED_MS, le=6)
     battery_minutes: float = Field(default=25.0, ge=1, le=120)
 
     @property
@@ -118,7 +120,10 @@ class PlanSettings(Section):
             f"a clearance of {self.clearance_m:g} m is impossible from {height_m:.3g} m up": (
                 self.clearance_m >= height_m
             ),
-            "the shutter or the photo interval allows less than 0.3 m/s": self.strip_speed_ms < 0.3,
+            f"the strips would be flown at {self.strip_speed_ms:.2f} m/s, and DJI's least speed is "
+            "1 m/s: fly higher, or lower --shutter, --photo-interval or --forward-overlap": (
+                self.strip_speed_ms < MIN_SPEED_MS
+            ),
             "the strips would be under 1 m apart": self.strip_spacing_m < 1,
         }
         if fault := next((text for text, holds in faults.items() if holds), None):

@@ -29,7 +29,10 @@ def _number(option: str, key: str, unit: str, text: str) -> Any:
 
 
 @click.command()
-@click.option("--dsm", required=True, type=INPUT, help="Surface model, as a GeoTIFF.")
+@click.option(
+    "--dsm", required=True, type=INPUT, help="Surface model: a GeoTIFF, or a folder of tiles."
+)
+@click.option("--dsm-unit", type=click.Choice(["m", "ft", "us-ft"]), help="Unit of its heights.")
 @click.option("--out", required=True, type=OUTPUT, help="The .kmz file of the first sortie.")
 @click.option("--area", type=INPUT, help="Polygon to photograph.")
 @click.option("--centerline", type=INPUT, help="The canal's centreline, for strips to follow.")
@@ -39,11 +42,13 @@ def _number(option: str, key: str, unit: str, text: str) -> Any:
     type=Numbers("from,to"),
     help="Photograph between these offsets from the centreline; right is positive.",
 )
-@click.option("--store", type=INPUT, help="Photograph only the coverage gaps in this store.")
+@click.option(
+    "--store", type=INPUT, help="Photograph only what this store saw badly or not at all."
+)
 @click.option("--obstacles", type=INPUT, help="Cables, masts and other things to keep clear of.")
 @click.option("--takeoff", type=Numbers("lon,lat"), help="Make heights relative to this point.")
 @_number("--datum-offset", "datum_offset_m", "M", "Add this to the DSM for ellipsoidal heights.")
-@_number("--geoid", "geoid_m", "M", "EGM96 above the ellipsoid.  [default: the datum offset]")
+@_number("--geoid", "geoid_m", "M", "EGM96 above the ellipsoid.  [default: from its grid]")
 @click.option("--pose-crs", metavar="CRS", help="Datum of the aircraft's positions.")
 @_number("--height", "height_m", "M", "Flying height above the DSM.")
 @_number("--gsd", "gsd_mm", "MM", "Ground size of a pixel, in place of --height.")

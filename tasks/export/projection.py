@@ -6,12 +6,10 @@ import geopandas as gpd
 import numpy as np
 import shapely
 from pyproj import CRS, Transformer
-from pyproj.exceptions import ProjError
-from pyproj.transformer import AreaOfInterest
 
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
-from ..geometry.datum import datum_for, stated_crs
+from ..geometry.datum import datum_for, horizontal, stated_crs
 
 _MARGIN_DEG = 3.0  # a long canal is often kept in one zone beyond that zone's edge
 
@@ -56,18 +54,11 @@ class Projection:
 
 
 def _transformer(crs: CRS, pose_crs: CRS | None, bounds: Array) -> Transformer:
-    source = datum_for(crs, pose_crs, "--crs")
-    here = AreaOfInterest(*bounds.tolist())
-    try:
-        # Where it has no shift for this place, PROJ would otherwise apply none, and not say so.
-        return Transformer.from_crs(
-            source, crs, always_xy=True, area_of_interest=here, allow_ballpark=False
-        )
-    except ProjError as error:
-        raise InputError(
-            f"PROJ knows no shift from {source.name} to {crs.name} at this site. Export in the "
-            "photos' own datum, and convert with your surveyor's parameters."
-        ) from error
+    """From the layers' longitude and latitude to `crs`, checked at both ends of the site."""
+    west, south, east, north = bounds.tolist()
+    datum_for(crs, pose_crs, "--crs", (east, north))
+    source = datum_for(crs, pose_crs, "--crs", (west, south))
+    return Transformer.from_crs(source, horizontal(crs), always_xy=True)
 
 
 def _check_zone(crs: CRS, bounds: Array) -> None:

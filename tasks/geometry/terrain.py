@@ -42,6 +42,10 @@ class Terrain:
         layers = {"height_m": height_m.copy(data=filled), "sigma_m": height_m.copy(data=sigma)}
         return cls(xr.Dataset(layers))
 
+    def scaled(self, factor: float) -> "Terrain":
+        """The same terrain with every height multiplied."""
+        return Terrain(self.grid.assign(height_m=self.grid["height_m"] * factor))
+
     def _sample(self, values: Array, points_xy: Array) -> Array:
         where = np.empty((2, *points_xy.shape[:-1]))
         for row, axis in enumerate((1, 0)):  # fmax also turns NaN into a place on the grid

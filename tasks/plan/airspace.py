@@ -13,6 +13,7 @@ from ...schemas.plan import PlanSettings
 from ..geometry.datum import stated_crs
 from ..geometry.grid import SiteGrid
 from ..site.vectors import parts_of, read_vectors
+from .area import MAX_REACH_M
 from .ground import HOLE_M, Ground
 
 # Added sideways to every clearance: the path is sampled, and the aircraft rounds its corners.
@@ -44,7 +45,8 @@ class Airspace:
             points_xy,
             highest_m >= HOLE_M,
             f"The DSM has a hole, or ends, within {self.settings.clearance_m:g} m of the path near "
-            "{}. What stands there is unknown: fill the DSM, or leave the place out of the area.",
+            "{}. A patch of 0, or of another marker, is a hole too. What stands there is unknown: "
+            "fill the DSM with true heights, or leave the place out of the area.",
         )
         floor_m = highest_m + self.settings.clearance_m
         if len(self._tops_m):
@@ -72,11 +74,10 @@ class Airspace:
             self.refuse(around_xy, np.array([bool(holds)]), f"The take-off point {{}} {fault}")
         return float(under_m[0])
 
-    def safe_level_m(self, points_xy: Array) -> tuple[float, bool]:
-        """A height that clears all that is known between the points, and whether all is known."""
-        hull = shapely.MultiPoint(points_xy).convex_hull
-        highest_m, holes = self.ground.highest_in_m(hull.buffer(self.settings.clearance_m, 2))
-        tops_m = self._obstacles_near([hull])[1] + self.settings.obstacle_clearance_m
+    def safe_level_m(self, shape: BaseGeometry) -> tuple[float, bool]:
+        """A height that clears all that is known in a convex shape, and whether all is known."""
+        _, highest_m, holes = self.ground.range_in_m(shape.buffer(self.settings.clearance_m, 2))
+        tops_m = self._obstacles_near([shape])[1] + self.settings.obstacle_clearance_m
         known = np.isfinite(tops_m)
         level_m = float(tops_m[known].max(initial=highest_m + self.settings.clearance_m))
         return level_m, bool(known.all() and not holes)
@@ -93,7 +94,7 @@ class Airspace:
 
     def _read_obstacles(self, url: str) -> list[Obstacle]:
         table = read_vectors(url, stated_crs(self.settings.pose_crs)).rename(columns=str.lower)
-        obstacles = []
+        obstacles, nearest_m = [], np.inf
         for feature in table.to_dict("records"):
             top_m, height_m = (_number(feature.get(key), key, url) for key in ("top_m", "height_m"))
             shape = self.grid.shape_to_xy(feature["geometry"])
@@ -103,10 +104,16 @@ class Airspace:
             for part in (*parts_of(shape, 0), *spans, *parts_of(shape, 2)):
                 if not np.isfinite(part.bounds).all():
                     continue  # on the far side of the Earth
+                nearest_m = min(nearest_m, part.distance(shapely.Point(0, 0)))
                 by_height = np.isinf(top_m) and np.isfinite(height_m)
                 obstacles.append(
                     Obstacle(part, self._foot_m(part) + height_m if by_height else top_m)
                 )
+        if nearest_m > MAX_REACH_M:
+            raise InputError(
+                f"No obstacle in {url} is within {MAX_REACH_M // 1000} km of the area. Are its "
+                "axes swapped, or its coordinate system wrong?"
+            )
         return obstacles
 
     def _foot_m(self, shape: BaseGeometry) -> float:

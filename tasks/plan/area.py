@@ -7,12 +7,15 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from ...infra.store import Store
+from ...schemas.coverage import FLY_AGAIN
 from ...schemas.errors import InputError
-from ...schemas.layers import COVERAGE
+from ...schemas.inventory import TrackSettings
+from ...schemas.layers import COVERAGE, FRAMES
 from ...schemas.plan import PlanSettings
+from ...schemas.results import Pointer
 from ..geometry.datum import stated_crs
 from ..geometry.grid import SiteGrid
-from ..site.centerline import read_centerline
+from ..site.centerline import MAX_OFFSET_M, read_centerline
 from ..site.vectors import parts_of, read_area, read_vectors
 
 MAX_REACH_M = 100_000  # from the middle of the area
@@ -30,13 +33,17 @@ class Target:
 def read_target(settings: PlanSettings) -> Target | None:
     """None if a store was given, and has no gap there."""
     crs, notes = stated_crs(settings.pose_crs), []
-    shapes = [read_area(settings.area, crs)] if settings.area else []
+    shapes = [read_area(settings.area, crs, settings.dsm)] if settings.area else []
     if settings.store:
         gaps, notes = _gaps(Store(settings.store))
         shapes.append(gaps)
         if gaps.is_empty:
             return None
-    where = shapes[0] if shapes else read_vectors(settings.centerline or "", crs)["geometry"]
+    where = (
+        shapes[0]
+        if shapes
+        else read_vectors(settings.centerline or "", crs, dsm=settings.dsm)["geometry"]
+    )
     grid = SiteGrid.around(shapely.get_coordinates(where))
     shapes = [grid.shape_to_xy(shape) for shape in shapes]
     _check_reach(shapes)
@@ -45,7 +52,10 @@ def read_target(settings: PlanSettings) -> Target | None:
         shapes[-1] = shapes[-1].buffer(-_HAIRLINE_M / 2).buffer(_HAIRLINE_M / 2, join_style="mitre")
     if settings.centerline:
         near = shapely.union_all([shapely.Point(0, 0), *shapes[:1]])
-        ends_xy = read_centerline(settings.centerline, grid, near, crs).ends_xy
+        within_m = MAX_OFFSET_M + max(map(abs, settings.corridor_m or (0,)))
+        ends_xy = read_centerline(
+            settings.centerline, grid, near, crs, settings.dsm, within_m
+        ).ends_xy
         line = shapely.LineString(np.r_[ends_xy[:1, 0], ends_xy[:, 1]])
         if settings.corridor_m:
             shapes.append(_corridor(line, *settings.corridor_m))
@@ -76,25 +86,36 @@ def _corridor(line: shapely.LineString, from_m: float, to_m: float) -> BaseGeome
 
 
 def _gaps(store: Store) -> tuple[BaseGeometry, list[str]]:
-    """In longitude and latitude: what some flight should have seen, and no flight did."""
+    """The ground to fly again, in longitude and latitude.
+
+    That is what a flight saw badly or not at all, less what a flight of the same survey or a
+    later one saw well. Last year's photos mend no gap of this year's.
+    """
     if not (pointers := store.pointers()):
         raise InputError(f"{store.url} is not a store, or holds no flight.")
-    wanted, seen, notes = [], [], []
+    wanted, seen, notes = [], [], []  # shapes, each with the day of its flight
     for pointer in pointers:
         coverage = store.read(pointer, COVERAGE)
-        unseen = coverage["status"].isin(["gap", "too_coarse"]).to_numpy()
+        again = coverage["status"].isin(FLY_AGAIN).to_numpy()
         if coverage["face_wkt"].notna().to_numpy().any():
-            if unseen.any():
+            if again.any():
                 notes.append(f"{pointer.flight} is of a wall, and its gaps are not planned.")
             continue
-        shapes = np.asarray(coverage.geometry)
-        wanted += shapes[unseen].tolist()
-        seen += shapes[(coverage["status"] == "inspected").to_numpy()].tolist()
+        shapes, day = shapely.make_valid(np.asarray(coverage.geometry)), _day(store, pointer)
+        wanted += [(shape, day) for shape in shapes[again]]
+        seen += [(shape, day) for shape in shapes[~again]]
     if notes and not wanted:
         raise InputError(f"{notes[0]} Missions are planned over ground only.")
-    tree = shapely.STRtree(seen := shapely.make_valid(np.array(seen, object)))
-    left = [
-        gap.difference(shapely.union_all(seen[tree.query(gap)]))
-        for gap in shapely.make_valid(np.array(wanted, object))
-    ]
+    tree, survey_days = shapely.STRtree([shape for shape, _ in seen]), TrackSettings().survey_days
+    left = []
+    for gap, day in wanted:
+        # A flight without dates counts as of the same survey, since NaN is never earlier.
+        mending = [seen[n][0] for n in tree.query(gap) if not seen[n][1] < day - survey_days]
+        left.append(gap.difference(shapely.union_all(mending)))
     return shapely.union_all(parts_of(left, 2)), notes
+
+
+def _day(store: Store, pointer: Pointer) -> float:
+    """When a flight's last photo was taken, in days; NaN if none is dated."""
+    taken = store.read_table(pointer, FRAMES, ["captured_at"])["captured_at"].drop_null()
+    return max(taken.to_pylist()).toordinal() if len(taken) else np.nan

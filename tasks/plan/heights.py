@@ -42,6 +42,19 @@ class Route:
     def above_dsm_m(self) -> Array:
         return self.profile[:, 3] - self.profile[:, 1]
 
+    def entered_from(self, height_m: float, speed_ms: float) -> "Route":
+        """This route, after a descent to its start from `height_m` if that is higher."""
+        if height_m <= self.xyz[0, 2]:
+            return self
+        height_m = max(height_m, self.xyz[0, 2] + 2 * STEP_M)
+        return Route(
+            np.vstack([(*self.xyz[0, :2], height_m), self.xyz]),
+            np.r_[False, self.shooting],
+            np.r_[speed_ms, self.speed_ms],
+            np.r_[0, self.damping_m],
+            np.vstack([(*self.profile[0, :3], height_m), self.profile]),
+        )
+
 
 def sample_line(line_xy: Array) -> tuple[Array, Array]:
     """Points along every leg, and which of them are the line's own."""

@@ -4,14 +4,13 @@ import numpy as np
 from shapely.geometry.base import BaseGeometry
 
 from ...schemas.plan import PlanSettings
-from ..geometry.datum import stated_crs
 from ..geometry.grid import SiteGrid
 from ..geometry.lines import runs
 from .airspace import SIDE_MARGIN_M, Airspace
 from .area import read_target
 from .ground import open_ground
 from .heights import Route
-from .sorties import Sortie, SortiePlanner
+from .sorties import LAUNCH_RADIUS_M, Sortie, SortiePlanner
 from .strips import lay_strips
 
 _RAISED = 1.25  # flying heights
@@ -39,8 +38,7 @@ def plan_mission(settings: PlanSettings) -> Mission | None:
     """None if a store has no gap to fly."""
     if not (target := read_target(settings)):
         return None
-    crs, reach_m = stated_crs(settings.pose_crs), settings.clearance_m + SIDE_MARGIN_M
-    with open_ground(settings.dsm, target.grid, crs, reach_m) as ground:
+    with open_ground(settings, target.grid, settings.clearance_m + SIDE_MARGIN_M) as ground:
         planner = SortiePlanner(Airspace(ground, target.grid, settings))
         sorties = planner.split(lay_strips(target, ground, settings))
     rise_m = (settings.datum_offset_m or 0.0) if planner.takeoff_m is None else -planner.takeoff_m
@@ -67,13 +65,12 @@ def _notes(
             "Launch exactly there, or every height is wrong."
         )
     else:
-        notes.append("Heights are ellipsoidal: fly with an RTK fix, and launch near each start.")
-        if settings.geoid_m is None:
-            notes.append(
-                "DJI's apps also read heights above sea level, for which the DSM's own were "
-                "written. If its heights are not above sea level, plan again with --geoid."
-            )
-    above_m = np.concatenate([sortie.route.above_dsm_m for sortie in sorties])
+        notes.append(
+            "Heights are ellipsoidal: fly with an RTK fix, and launch within "
+            f"{LAUNCH_RADIUS_M:g} m of each start, where the DSM has no hole on the way."
+        )
+    # A sortie's first waypoint may stand high, but no photo is taken there.
+    above_m = np.concatenate([sortie.route.above_dsm_m[1:] for sortie in sorties])
     if (share := np.mean(above_m > _RAISED * settings.flying_height_m)) > 0:
         notes.append(
             f"To keep clear, {share:.1%} of the path is raised, up to {above_m.max():.0f} m above "
@@ -82,7 +79,8 @@ def _notes(
     if numbers := [str(n) for n, sortie in enumerate(sorties, 1) if not sortie.home_known]:
         notes.append(
             f"Sortie {', '.join(numbers)}: an early return home would fly straight, perhaps over a "
-            "hole in the DSM or an obstacle of unknown height. Check the home height yourself."
+            "hole in the DSM or an obstacle of unknown height, so its home height is at least "
+            "--max-height."
         )
     if cell_m > _FINE_DSM_M:
         notes.append(f"The DSM's cells are {cell_m:.0f} m wide, and may hide trees and poles.")

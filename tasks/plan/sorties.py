@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 from shapely.ops import substring
 
 from ...schemas.arrays import Array
@@ -15,6 +16,7 @@ from .airspace import Airspace, Blocked
 from .heights import STEP_M, Route, follow_ground, sample_line
 from .strips import Strip, halves, offset_lines, simplified
 
+LAUNCH_RADIUS_M = 100.0  # around a sortie's start, where no take-off point is given
 _LAUNCH_S = 30.0  # taking off and landing, besides the climb and the descent
 _MAX_LINK_M = 500.0  # to the next strip, where the pilot could as well move and launch again
 
@@ -109,11 +111,32 @@ class SortiePlanner:
         route = follow_ground(np.array(points), np.array(shooting), self._airspace)
 
         # The aircraft's own way out and way home are level and straight.
-        level_m, known = self._airspace.safe_level_m(route.xyz[:, :2])
-        launch_m = route.profile[:, 1].min() if self.takeoff_m is None else self.takeoff_m
-        home_height_m = float(np.ceil(max(20, max(level_m, route.xyz[0, 2]) - launch_m)))
+        flown = shapely.MultiPoint(route.xyz[:, :2]).convex_hull
+        level_m, known = self._airspace.safe_level_m(flown)
+        if (launch_m := self.takeoff_m) is None:
+            zone = shapely.Point(home_xy).buffer(LAUNCH_RADIUS_M, 4)
+            level_m = self._airspace.safe_level_m(flown.union(zone).convex_hull)[0]
+            route = self._entered(route, zone, level_m)
+            launch_m = min(route.profile[:, 1].min(), self._airspace.ground.range_in_m(zone)[0])
+        least_m = 20 if known else max(20, self._settings.max_height_m)
+        home_height_m = float(np.ceil(max(least_m, max(level_m, route.xyz[0, 2]) - launch_m)))
         seconds = route.seconds + _LAUNCH_S + 2 * home_height_m / self._settings.climb_rate_ms
         return Sortie(route, seconds, home_height_m, known)
+
+    def _entered(self, route: Route, launch_zone: BaseGeometry, level_m: float) -> Route:
+        """The route, with a first waypoint that a level flight from the launch zone can reach.
+
+        An M300 ignores the safe take-off height, and flies out at the first waypoint's.
+        """
+        ceiling_m = route.profile[0, 1] + self._settings.max_height_m
+        needed_m = self._airspace.safe_level_m(launch_zone)[0]
+        self._airspace.refuse(
+            route.xyz[:1, :2],
+            np.array([needed_m > ceiling_m]),
+            f"The clearance is impossible under --max-height on the way in to {{}}: something "
+            f"within {LAUNCH_RADIUS_M:g} m stands too high. Give --takeoff.",
+        )
+        return route.entered_from(min(level_m, ceiling_m), self._settings.climb_rate_ms)
 
     def _transit(self, start_xy: Array, stop_xy: Array, strip: Strip) -> Array:
         """Straight if that is safe, or else along the canal."""

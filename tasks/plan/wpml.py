@@ -5,7 +5,10 @@ import zipfile
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
+
 from ...schemas.plan import AIRCRAFT
+from ..geometry.geoid import egm96_m
 from .mission import Mission, strip_spans
 from .sorties import Sortie
 
@@ -35,7 +38,7 @@ _LOOK_DOWN = {
     "gimbalRotateTime": 0,
     "payloadPositionIndex": 0,
 }
-_TAKE_PHOTO = {"payloadPositionIndex": 0, "useGlobalPayloadLensIndex": 0}
+_TAKE_PHOTO = {"payloadPositionIndex": 0, "fileSuffix": "canalscan", "useGlobalPayloadLensIndex": 0}
 
 
 def kmz_bytes(mission: Mission, sortie: Sortie) -> bytes:
@@ -43,10 +46,11 @@ def kmz_bytes(mission: Mission, sortie: Sortie) -> bytes:
     relative, speed_ms = settings.takeoff is not None, int(100 * settings.strip_speed_ms) / 100
     heights_m = (route.xyz[:, 2] + mission.rise_m).round(3).tolist()
     # A template has no ellipsoidal mode: it holds those heights beside heights above sea level.
-    geoid_m = 0.0 if relative else mission.rise_m if settings.geoid_m is None else settings.geoid_m
+    lonlat, given_m = mission.grid.to_lonlat(route.xyz), 0.0 if relative else settings.geoid_m
+    geoid_m = (egm96_m(lonlat) if given_m is None else np.full(len(lonlat), given_m)).tolist()
     groups = _action_groups(sortie, settings.photo_spacing_m)
     edited, flown = [], []
-    for index, (lon, lat) in enumerate(mission.grid.to_lonlat(route.xyz).tolist()):
+    for index, (lon, lat) in enumerate(lonlat.tolist()):
         height_m, damping_m = heights_m[index], float(route.damping_m[index])
         place = {"Point": {"coordinates": f"{lon:.9f},{lat:.9f}"}, "index": index}
         flying = {
@@ -61,7 +65,7 @@ def kmz_bytes(mission: Mission, sortie: Sortie) -> bytes:
         }
         flown.append(place | {"executeHeight": height_m} | flying)
         own = {f"useGlobal{what}": 0 for what in ("Height", "Speed", "HeadingParam", "TurnParam")}
-        both = {"ellipsoidHeight": height_m, "height": round(height_m - geoid_m, 3)}
+        both = {"ellipsoidHeight": height_m, "height": round(height_m - geoid_m[index], 3)}
         edited.append(place | both | own | {"gimbalPitchAngle": -90} | flying)
 
     template = {

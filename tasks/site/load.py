@@ -7,15 +7,21 @@ from shapely.geometry.base import BaseGeometry
 
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
+from ..calibrate.rays import Crossing
+from ..geometry.camera import rays_of
 from ..geometry.datum import stated_crs
+from ..geometry.geoid import egm96_m
 from ..geometry.lens import border_pixels
 from ..geometry.terrain import UNKNOWN_SIGMA_M, Terrain, empty_heights, grid_points_xy
 from ..survey import Site, Survey
 from .centerline import Centerline, read_centerline
-from .dsm import read_dsm
+from .dsm import MAX_CELLS, read_dsm
+from .rasters import open_dsm
+from .units import FOOT_M, unit_by_level, unit_by_relief
 from .vectors import read_area
 
 _HIGHEST_USUAL_M = 150.0
+_MAX_FROM_CENTERLINE_M = 1000.0
 MAX_REACH = 4.0  # flying heights; beyond it a view is too flat to inspect
 
 
@@ -27,7 +33,7 @@ def load_site(survey: Survey, measured_height_m: float | None) -> Site:
     depth_m = 0 if face.is_wall else np.ptp(centres[:, 2])
     bounds_xy = seen_bounds_xy(survey, max(heights_m.max(), measured_height_m or 0) + depth_m)
     if settings.dsm:
-        terrain = read_dsm(settings.dsm, survey.grid, bounds_xy, stated_crs(settings.pose_crs))
+        terrain = load_dsm(survey, bounds_xy, measured_height_m)
     elif face.sigma_m:
         heights = empty_heights(bounds_xy, float(np.median(heights_m)) / 80, 4e6)
         heights.values[:] = np.interp(heights["x"], *face.profile_m.T[::2])
@@ -37,6 +43,64 @@ def load_site(survey: Survey, measured_height_m: float | None) -> Site:
     if face.is_wall or not settings.area:
         return Site(terrain, None)
     return Site(terrain, stated_area(survey, None if survey.section.cell else bounds_xy))
+
+
+def load_dsm(
+    survey: Survey, bounds_xy: Array, height_m: float | None, max_cells: float = MAX_CELLS
+) -> Terrain:
+    """Read the survey's DSM. Where the file leaves the unit of its heights open, photos settle it.
+
+    `height_m` is the flying height, if it has been measured.
+    """
+    url, pose_crs = str(survey.settings.dsm), stated_crs(survey.settings.pose_crs)
+    with open_dsm(url) as dsm:
+        units_m, stated = dsm.units_m, bool(dsm.stated_units_m)
+
+    def read(unit_m: float) -> Terrain:
+        return read_dsm(url, survey.grid, bounds_xy, pose_crs, max_cells, unit_m)
+
+    terrains = {unit_m: read(unit_m) for unit_m in units_m}
+    if len(units_m) == 1:
+        terrain = terrains[units_m[0]]
+        if stated or not height_m:
+            return terrain
+        # Beside a grid in metres, heights in feet are so rare that both signs must show them.
+        terrains[FOOT_M] = terrain.scaled(FOOT_M)
+        in_feet = _units_shown(survey, terrains, height_m) == [FOOT_M, FOOT_M]
+        return read(FOOT_M) if in_feet else terrain
+    if unit_m := next(filter(None, _units_shown(survey, terrains, height_m)), None):
+        return terrains[unit_m]
+    raise InputError(
+        f"The DSM {url} does not say whether its heights are in feet or metres, and these photos "
+        "do not show it. State the unit in the file, as with: gdal_edit -units ft dsm.tif"
+    )
+
+
+def _units_shown(
+    survey: Survey, terrains: dict[float, Terrain], measured_m: float | None
+) -> list[float | None]:
+    """The unit by the tie points' relief, and by the photos' altitude; None where one is unsure."""
+    centres_xyz, grid = survey.centres_xyz(), survey.grid
+    heights_m = np.array(
+        [
+            measured_m or survey.stated_height_m(frame) or pose.above_takeoff_m or np.nan
+            for frame, pose in enumerate(survey.poses)
+        ]
+    )
+    if not (known := np.isfinite(heights_m)).any():
+        return [None, None]
+    pairs_xyz = [
+        Crossing.of(
+            *rays_of([survey.cameras[ties.a]], [ties.a_px]),
+            *rays_of([survey.cameras[ties.b]], [ties.b_px]),
+        ).point_xyz
+        for ties in survey.matched_ties()
+    ]
+    ground_xyz = (centres_xyz - heights_m[:, None] * [0, 0, 1])[known]
+    return [
+        unit_by_relief(terrains, pairs_xyz, float(np.median(heights_m[known]))),
+        unit_by_level(terrains, ground_xyz, float(egm96_m(np.array([(grid.lon, grid.lat)]))[0])),
+    ]
 
 
 def rough_heights_m(survey: Survey, measured_height_m: float | None) -> Array:
@@ -63,7 +127,9 @@ def seen_bounds_xy(survey: Survey, height_m: float) -> Array:
 def stated_area(survey: Survey, bounds_xy: Array | None) -> BaseGeometry:
     """Refused unless it reaches into `bounds_xy`."""
     url = str(survey.settings.area)
-    area = survey.grid.shape_to_xy(read_area(url, stated_crs(survey.settings.pose_crs)))
+    area = survey.grid.shape_to_xy(
+        read_area(url, stated_crs(survey.settings.pose_crs), survey.settings.dsm)
+    )
     reaches = bounds_xy is None or area.intersects(shapely.box(*bounds_xy))
     if not (np.isfinite(area.bounds).all() and reaches):
         raise InputError(f"The area {url} lies outside this flight.")
@@ -73,8 +139,16 @@ def stated_area(survey: Survey, bounds_xy: Array | None) -> BaseGeometry:
 def load_centerline(survey: Survey) -> Centerline | None:
     if not (url := survey.settings.centerline):
         return None
-    flown = shapely.box(*seen_bounds_xy(survey, _HIGHEST_USUAL_M))
-    return read_centerline(url, survey.grid, flown, stated_crs(survey.settings.pose_crs))
+    centres_xy = survey.centres_xyz()[:: 1 + len(survey.frames) // 2000, :2]
+    flown = shapely.MultiPoint(centres_xy).buffer(reach(survey) * _HIGHEST_USUAL_M, 2)
+    pose_crs = stated_crs(survey.settings.pose_crs)
+    centerline = read_centerline(url, survey.grid, flown, pose_crs, survey.settings.dsm)
+    if (far_m := np.quantile(centerline.distances_m(centres_xy), 0.9)) > _MAX_FROM_CENTERLINE_M:
+        raise InputError(
+            f"The centreline {url} follows only part of this flight: a tenth of the photos are "
+            f"over {far_m / 1000:.1f} km from it. Extend it, or give its pieces one name."
+        )
+    return centerline
 
 
 def reach(survey: Survey) -> float:

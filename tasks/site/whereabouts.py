@@ -5,7 +5,7 @@ import shapely
 
 from ...schemas.arrays import Array
 from ...schemas.settings import Settings
-from ..geometry.datum import stated_crs, to_lonlat
+from ..geometry.datum import site_of, stated_crs, transformer_at
 from .dsm import dsm_extent
 from .vectors import read_vectors
 
@@ -15,7 +15,10 @@ def site_files_lonlat(settings: Settings) -> Array:
     pose_crs = stated_crs(settings.pose_crs)
     if settings.dsm:
         crs, points = dsm_extent(settings.dsm)
-        transformer = to_lonlat(crs, pose_crs, f"The DSM {settings.dsm}")
+        what = f"The DSM {settings.dsm}"
+        transformer = transformer_at(
+            crs, pose_crs, what, site_of(crs, points[:, 0], points[:, 1], what)
+        )
         return np.column_stack(transformer.transform(*points.T.tolist()))
     if url := settings.area or settings.wall or settings.centerline:
         shapes = np.asarray(read_vectors(url, pose_crs)["geometry"])

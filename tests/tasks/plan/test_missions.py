@@ -1,9 +1,11 @@
 import json
 import zipfile
+from datetime import datetime, timedelta
 from xml.etree import ElementTree
 
 import geopandas as gpd
 import numpy as np
+import pyarrow as pa
 import pytest
 import rasterio
 import shapely
@@ -67,23 +69,35 @@ def test_the_sample_canal_is_flown_at_30_m(data, tmp_path, prefect_server):
     assert above_m.min() >= 29 and above_m.max() <= 31.5 and len(line.xyz) < 15
 
 
-def test_only_gaps_that_no_flight_inspected_are_flown(site, tmp_path, monkeypatch):
-    def coverage(**pieces):
+def test_only_ground_that_flying_again_would_mend_is_flown(site, tmp_path, monkeypatch):
+    def flight(day, **pieces):
         shapes = [shapely.transform(shapely.box(*box), to_lonlat) for box in pieces.values()]
-        return gpd.GeoDataFrame({"status": list(pieces), "face_wkt": None}, geometry=shapes)
+        coverage = gpd.GeoDataFrame({"status": list(pieces), "face_wkt": None}, geometry=shapes)
+        return coverage, pa.table({"captured_at": [datetime(2026, 5, 1) + timedelta(day)]})
 
     flights = [
-        coverage(gap=(0, 0, 40, 20), inspected=(40, 0, 90, 20), too_coarse=(90, 0, 91, 1)),
-        coverage(inspected=(10, 0, 50, 20)),
+        flight(-365, inspected=(0, 0, 100, 30), obscured=(0, 0, 5, 5)),
+        flight(
+            0,
+            gap=(0, 0, 40, 20),
+            inspected=(40, 0, 50, 20),
+            obscured=(50, 0, 60, 20),
+            not_lining=(60, 0, 90, 20),
+            too_coarse=(90, 0, 91, 1),
+            poor_image=(92, 0, 94, 2),
+        ),
+        flight(-1, inspected=(10, 0, 30, 20)),
+        flight(3, obscured=(30, 0, 35, 20), not_lining=(35, 0, 50, 20)),
     ]
     monkeypatch.setattr(Store, "pointers", lambda self: range(len(flights)))
-    monkeypatch.setattr(Store, "read", lambda self, pointer, layer: flights[pointer])
+    monkeypatch.setattr(Store, "read", lambda self, pointer, layer: flights[pointer][0])
+    monkeypatch.setattr(Store, "read_table", lambda self, pointer, *_: flights[pointer][1])
     summary = plan(tmp_path / "a.kmz", dsm=site["dsm"], store=str(tmp_path))
-    assert summary.area_m2 == pytest.approx(201, abs=0.5)
-    gaps = shapely.box(0, 0, 10, 20).union(shapely.box(90, 0, 91, 1))
+    assert summary.area_m2 == pytest.approx(205, abs=0.5)
+    gaps = shapely.union_all(shapely.box(*np.array([(0, 0, 10, 20), (90, 0, 94, 2)]).T))
     assert unflown_m2(gaps, waylines(summary)) == 0
     assert all(not 20 < xyz[0] < 80 for xyz, _ in waylines(summary)[0].photos())
-    flights.append(coverage(inspected=(-1, -1, 100, 30)))
+    flights.append(flight(100, inspected=(-1, -1, 100, 30)))
     assert plan(tmp_path / "b.kmz", dsm=site["dsm"], store=str(tmp_path)) is None
 
 
@@ -187,7 +201,8 @@ def test_the_files_use_djis_elements_and_agree_with_each_other(site, data, tmp_p
     for member in ("template.kml", "waylines.wpml"):
         known = set().union(*(nesting(p, member) for p in (data / "sidecars/wpml").iterdir()))
         others = {child.split("}")[1] for _, child in nesting(tmp_path / "a.kmz", member) - known}
-        assert others <= {"useGlobalHeight", "actionTriggerParam"}  # in the specification only
+        # These are in the specification only.
+        assert others <= {"useGlobalHeight", "actionTriggerParam", "fileSuffix"}
 
 
 def test_a_dsm_in_degrees_gives_the_same_mission(site, tmp_path):
@@ -239,6 +254,7 @@ def test_strips_and_transits_follow_a_bend_that_the_dsm_only_just_covers(tmp_pat
     for line in lines:
         assert above_dsm_m(line.path_xyz(0.5), dsm) == pytest.approx(30.25, abs=1.25)
     assert any("return home" in note for note in summary.notes)
+    assert all(float(line.text("globalRTHHeight")) >= 120 for line in lines)
 
 
 def test_a_new_plan_leaves_no_old_sortie(site, tmp_path):
@@ -294,6 +310,8 @@ def test_what_is_unsafe_is_refused_and_nothing_is_written(site, tmp_path, ground
         ("--datum-offset 0", "--height or --gsd"),
         ("--height 30 --datum-offset 0 --clearance 35", "impossible"),
         ("--gsd 30 --datum-offset 0", "--max-height"),
+        ("--height 30 --datum-offset 0 --shutter 0.008", "least speed is 1 m/s"),
+        ("--height 30 --datum-offset 0 --climb-rate 0.5", "climb_rate_ms"),
         ("--height nan --datum-offset 0", "height_m"),
     ],
 )

@@ -53,9 +53,18 @@ def test_modern_datums_change_only_the_projection(crs, lonlat, cell, unit_m, tmp
     assert terrain.height_m(POINTS) == pytest.approx(100 + 0.5 * POINTS[:, 0], abs=0.01)
 
 
-def test_an_old_datum_is_shifted_only_when_the_poses_datum_is_stated(tmp_path):
-    grid = SiteGrid(139.7, 35.7)
-    dsm = write_dsm(tmp_path / "d.tif", grid, "EPSG:30169", 0.5, datum="EPSG:4326")
+@pytest.mark.parametrize(
+    ("crs", "lonlat"),
+    [(30169, (139.7, 35.7)), (2100, (22.5, 38.5)), (2039, (35.0, 31.8)), (31901, (47.9, 29.3))],
+)
+def test_an_old_datum_is_shifted_only_when_the_poses_datum_is_stated(crs, lonlat, tmp_path):
+    grid = SiteGrid(*lonlat)
+    dsm = write_dsm(tmp_path / "d.tif", grid, f"EPSG:{crs}", 0.5, datum="EPSG:4326")
+    area = gpd.GeoSeries([grid.shape_to_lonlat(shapely.box(*BOUNDS))], crs=4326)
+    area.to_crs(crs).to_file(url := str(tmp_path / "a.shp"))
+    with pytest.raises(InputError, match="--pose-crs"):
+        read_area(url, None)
+    assert grid.shape_to_xy(read_area(url, CRS(4326))).bounds == pytest.approx(BOUNDS, abs=0.01)
     with pytest.raises(InputError, match="--pose-crs"):
         read_dsm(dsm, grid, BOUNDS, None)
     terrain = read_dsm(dsm, grid, BOUNDS, CRS("EPSG:4326"))
