@@ -97,9 +97,11 @@ def _units_shown(
         for ties in survey.matched_ties()
     ]
     ground_xyz = (centres_xyz - heights_m[:, None] * [0, 0, 1])[known]
+    geoid_m = float(egm96_m(np.array([(grid.lon, grid.lat)]))[0])
+    precise = bool(measured_m) and 2 * sum(p.gnss == "fixed" for p in survey.poses) > len(known)
     return [
         unit_by_relief(terrains, pairs_xyz, float(np.median(heights_m[known]))),
-        unit_by_level(terrains, ground_xyz, float(egm96_m(np.array([(grid.lon, grid.lat)]))[0])),
+        unit_by_level(terrains, ground_xyz, geoid_m, precise),
     ]
 
 

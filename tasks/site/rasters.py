@@ -112,7 +112,7 @@ def open_dsm(url: str) -> Generator[Dsm]:
         with (
             _ONE_AT_A_TIME,
             catch_warnings(action="ignore"),
-            # Without this, GDAL drops an older GeoTIFF's vertical system, and its unit.
+            # Without this, GDAL drops an older GeoTIFF's vertical system.
             rasterio.Env(GTIFF_REPORT_COMPD_CS="YES"),
             ExitStack() as opened,
         ):

@@ -20,7 +20,7 @@ _UNIT_WORDS = {
 _MIN_TIES = 20
 _MIN_RELIEF = 0.04  # flying heights; a gimbal's bias tilts level ground by a third of this
 _MAX_LEVEL_MISFIT_M = 60.0  # what an altitude without RTK may be out by
-_LEVEL_NOISE_M = 2.0
+_LEVEL_MARGIN_M = {True: 6.0, False: 30.0}  # by whether the altitude is precise
 
 
 def stated_units_m(crs: CRS, band_unit: str | None) -> tuple[float, ...]:
@@ -61,7 +61,7 @@ def unit_by_relief(
 
 
 def unit_by_level(
-    terrains: Mapping[float, Terrain], ground_xyz: Array, geoid_m: float
+    terrains: Mapping[float, Terrain], ground_xyz: Array, geoid_m: float, precise: bool
 ) -> float | None:
     """The only unit that brings the DSM to the altitude of the ground under the photos, if any.
 
@@ -74,5 +74,5 @@ def unit_by_level(
         for unit_m, terrain in terrains.items()
     }
     (best_m, unit_m), (other_m, _) = sorted((m, unit_m) for unit_m, m in misfits_m.items())
-    clear = best_m < _MAX_LEVEL_MISFIT_M and other_m > 3 * (best_m + _LEVEL_NOISE_M)
+    clear = best_m < _MAX_LEVEL_MISFIT_M and other_m > 3 * best_m + _LEVEL_MARGIN_M[precise]
     return unit_m if clear else None

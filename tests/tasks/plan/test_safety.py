@@ -87,7 +87,7 @@ def test_both_heights_are_right_with_no_geoid_given(site, tmp_path, offset_m):
 
 
 def test_an_offset_that_contradicts_the_dsms_height_datum_is_refused(site, tmp_path):
-    dsm = rewritten(site["dsm"], tmp_path / "d.tif", crs="EPSG:32649+3855")
+    dsm = rewritten(site["dsm"], tmp_path / "d.tif", crs="EPSG:32649+3855", geotiff_version="1.0")
     with pytest.raises(InputError, match=r"above sea level.*22 m too high"):
         plan(tmp_path / "a.kmz", dsm=dsm, area=site["area"], datum_offset_m=0)
     assert plan(tmp_path / "a.kmz", dsm=dsm, area=site["area"], datum_offset_m=-20).sorties

@@ -18,6 +18,7 @@ from canalscan.tasks.geometry.grid import SiteGrid
 from canalscan.tasks.ingest.flight import read_flight
 from canalscan.tasks.site.dsm import read_dsm
 from canalscan.tasks.site.load import load_site
+from canalscan.tasks.site.units import unit_by_level
 from canalscan.tasks.survey import Survey, Ties
 
 GRID, BOUNDS = SiteGrid(*to_lonlat((0, 0))[0]), np.array([-30.0, -30, 30, 30])
@@ -126,6 +127,16 @@ def test_a_unit_that_the_photos_do_not_show_is_asked_for(flight, tmp_path):
     dsm = on_a_feet_grid(flight.settings.dsm, tmp_path / "d.tif", rise_m=1000)
     with pytest.raises(InputError, match="feet or metres"):
         ground_m(flight, dsm, tied=False)
+
+
+def test_an_altitude_without_rtk_does_not_settle_the_unit_of_low_ground(tmp_path):
+    """This DSM's 45 would be 14 m as feet, and such an altitude may be out by the difference."""
+    terrain = read_dsm(
+        write_dsm(tmp_path / "d.tif", lambda x, y: 45 + 0 * x, BOUNDS), GRID, BOUNDS, None
+    )
+    terrains, ground_xyz = {1: terrain, 0.3048: terrain.scaled(0.3048)}, np.array([(0, 0, 42.0)])
+    assert unit_by_level(terrains, ground_xyz, 0, precise=True) == 1
+    assert unit_by_level(terrains, ground_xyz, 0, precise=False) is None
 
 
 def test_heights_in_feet_on_a_grid_in_metres(flight, tmp_path):
