@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .options import INPUT, OUTPUT, OUTPUT_FOLDER, site_options
+from .options import INPUT, OUTPUT_FOLDER, site_options
 from .status import DONE, INCOMPLETE
 
 
@@ -42,27 +42,4 @@ def run(flight: str, out: str, name: str | None, force: bool, **options: Any) ->
     sys.exit(DONE if summary.complete else INCOMPLETE)
 
 
-@click.command()
-@click.argument("flight", type=INPUT)
-@click.option(
-    "--marks", required=True, type=INPUT, help="Pixel marks, as an OpenDroneMap GCP list."
-)
-@click.option("--out", required=True, type=OUTPUT, help="The CSV file to write.")
-@site_options
-def locate(flight: str, marks: str, out: str, **options: Any) -> None:
-    """Put marked pixels on the ground, calibrated as in run."""
-    from .config import site_settings
-    from .summaries import calibration_line
-
-    settings = site_settings(**options)
-    from .. import locate_marks
-
-    summary = locate_marks.locate(flight, marks, out, settings)
-    click.echo(f"{summary.located} marks written to {out}")
-    click.echo(f"  Calibration  {calibration_line(summary.calibration)}")
-    for problem in summary.problems:
-        click.echo(f"  Left out     {problem}")
-    sys.exit(INCOMPLETE if summary.problems else DONE)
-
-
-COMMANDS = (run, locate)
+COMMANDS = (run,)

@@ -67,11 +67,19 @@ def test_it_is_read_as_it_stands(store, known, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command", [("track",), ("promote", FIRST), ("remove", FIRST), ("check", "--repair")]
+    "command",
+    [
+        "track {}",
+        f"promote {{}} {FIRST}",
+        f"remove {{}} {FIRST}",
+        "check {} --repair",
+        "campaign {}/../root --out {}",
+    ],
 )
 def test_the_next_write_adds_the_columns_and_keeps_ids_and_verdicts(store, known, command):
     old = {path: data for path, data in contents(store).items() if path.startswith("runs/")}
-    call(command[0], store, *command[1:])
+    (store.parent / "root").mkdir()
+    call(*(word.format(store) for word in command.split()))
     assert_each_layer_is_one_table(store)
     assert verdicts(gpd.read_parquet(store / "inventory")) == known
     now = contents(store)
