@@ -46,6 +46,7 @@ class Pose:
     above_ground_m: float | None = None
     range_m: float | None = None  # a laser's, along the line of sight
     above_takeoff_m: float | None = None  # a hint only: the ground below may lie at any height
+    stated_sigma_m: tuple[float, float] = (0.0, 0.0)  # sideways, per axis, and up; 0: not stated
 
 
 @dataclass(frozen=True, slots=True)

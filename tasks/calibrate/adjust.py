@@ -13,6 +13,7 @@ from scipy.sparse.linalg import splu
 from scipy.spatial.transform import Rotation
 
 from ...schemas.arrays import Array
+from ...schemas.frames import Lens
 from ..geometry.camera import Camera
 from ..geometry.lens import pixels_to_rays
 from ..geometry.terrain import Terrain
@@ -32,7 +33,9 @@ from .unknowns import (
 _TIES_A_PAIR, _TIES_IN_ALL = (24, 160), 6000
 _ITERATIONS = 14
 _DRAWS = 32
+_WIDEST_FOCAL_SHARE = 0.05
 _MAD = 1.4826
+_WORST_RESIDUAL = 1 / 500  # of a photo's long side; about what matching itself lets through
 _SQUARE_SIDE = 0.3  # flying heights
 _MEASURED_SIGMA_M = 1.0  # terrain less certain than this is a guess, and holds nothing in place
 
@@ -45,6 +48,14 @@ class Solution:
     ray_sigma_rad: float
     expected: Array  # the priors as they ended
     sigma: Array
+    relief_misfit: float = (
+        0.0  # the ties' scatter about the DSM, over their distance from the camera
+    )
+
+    def fits_badly(self, lens: Lens) -> bool:
+        """Whether the rays miss each other by more than tie points in such a photo can be off."""
+        long_side_px = max(lens.width_px, lens.height_px)
+        return not 0 <= self.ray_sigma_rad * lens.fx_px <= _WORST_RESIDUAL * long_side_px
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,7 @@ class _Linearised:
     jacobian: Array  # pair, residual, the corrections of its two photos
     pair_miss_rad: Array
     ray_sigma_rad: float
+    relief_misfit: float = 0.0
 
 
 class _Problem:
@@ -137,7 +149,9 @@ class _Problem:
 
         jacobians = [by_miss, views.by_corrections(rise_gradients) * rise_weight[..., None]]
         residuals = np.concatenate([miss * miss_weight, rise * rise_weight], axis=1)
-        return _Linearised(residuals, np.concatenate(jacobians, axis=1), pair_miss, ray_sigma)
+        relief = float(scatter_m / np.median(crossing.ranges_m[0][usable])) if usable.any() else 0.0
+        jacobian = np.concatenate(jacobians, axis=1)
+        return _Linearised(residuals, jacobian, pair_miss, ray_sigma, relief)
 
 
 @lru_cache(maxsize=4096)
@@ -192,7 +206,7 @@ def adjust(
     residuals = problem.real.shape[1] * (1 if terrain is None else 2)
     mixes = 2.0 * rng.integers(2, size=(len(ties), residuals, _DRAWS), dtype=bool) - 1
 
-    sigma, draws, ray_sigma = _loosened(unknowns), prior_noise, 0.0
+    sigma, draws, ray_sigma, relief = _loosened(unknowns), prior_noise, 0.0, 0.0
     if earlier:
         expected, values = earlier.expected, earlier.values.copy()
         sigma = np.where(values == 0, sigma, earlier.sigma)
@@ -218,7 +232,7 @@ def adjust(
         draws = solver.solve(to_pairs.T @ shaken.reshape(-1, _DRAWS) + prior_noise / sigma[:, None])
 
         settled = np.abs(step / (draws.std(axis=1) + 1e-12)).max() < 0.5
-        ray_sigma = system.ray_sigma_rad
+        ray_sigma, relief = system.ray_sigma_rad, system.relief_misfit
         sigma = _reestimated(unknowns, values, draws, sigma)
         if iteration >= 4:
             agreeing = sound & (system.pair_miss_rad < 5 * ray_sigma)
@@ -230,7 +244,7 @@ def adjust(
     draws[shared] += (
         UNSOLVED_SHARE * sigma[shared, None] * rng.choice([-1, 1], (len(shared), _DRAWS))
     )
-    return Solution(values, draws, sound, ray_sigma, expected, sigma)
+    return Solution(values, draws, sound, ray_sigma, expected, sigma, relief)
 
 
 def _first_height_offsets(problem: _Problem, zeros: Array) -> Array:
@@ -273,5 +287,8 @@ def _reestimated(unknowns: Unknowns, values: Array, draws: Array, sigma: Array) 
     scatter_m = np.median(updated[unknowns.blocks["position"][:, 0]])
     updated[shared] = np.maximum(updated[shared], min(0.5, scatter_m - 0.1))
     lens = unknowns.blocks["lens"]  # and a factory calibration may be simply wrong
-    updated[lens] = np.maximum(updated[lens], np.abs(values[lens]) / 1.2)
+    shown = np.abs(values[lens]) / 1.2
+    # Over flat ground, a focal length whose prior kept widening would follow it without end.
+    shown[:, 0] = np.minimum(shown[:, 0], _WIDEST_FOCAL_SHARE)
+    updated[lens] = np.maximum(updated[lens], shown)
     return updated

@@ -1,17 +1,20 @@
 """Bringing a survey's cameras, terrain and uncertainties up to date with its tie points."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
+from ...schemas.frames import Lens
 from ...schemas.results import CalibrationReport
 from ..geometry.camera import Camera
 from ..geometry.lens import turned_lens, turned_pixels
 from ..survey import Survey, Ties
 from .adjust import Solution, adjust
+from .focal import focal_is_in_doubt, found_lenses, with_lenses
 from .headings import Headings, find_headings
 from .relief import correct_terrain, triangulate
 from .strips import strip_numbers
@@ -21,26 +24,55 @@ from .unknowns import LENS, ROTATION, SHIFT, Unknowns, changed_lens, lay_out
 _HALF_TURN = np.diag([-1.0, -1, 1])
 _DOUBT_SIGMA = 0.3  # flying heights
 _WILD_FOCAL_SHARE = 1.0  # a change this large means that the adjustment ran away
+_CLEARLY_BETTER = 0.8
 _PLAUSIBLE_HEIGHT_M = (1.0, 1000.0)
 
 
+class Adjusted(NamedTuple):
+    """The last solution, and the headings and lenses that it started from."""
+
+    headings: Headings
+    lenses: list[Lens]
+    solution: Solution
+
+
 def refine(survey: Survey) -> None:
-    """From the tags, unless only a few ties have been added since the last time."""
+    """Bundle-adjust poses and lenses, starting from the last solution when few ties are new."""
     ties, strips = survey.matched_ties(), strip_numbers(survey.tagged)
     wall = survey.section.face.is_wall  # a turn within it is the gimbal's roll, which is sound
     headings = find_headings(survey, [] if wall else ties, strips)
-    earlier = None
-    if survey.adjusted:
-        old_headings, old = survey.adjusted
-        if 2 * len(old.sound_pairs) > len(ties) > 0 and headings.are_like(old_headings):
-            headings, earlier = old_headings, old
-    start, has_dsm = headings.applied(survey.tagged), bool(survey.settings.dsm)
-    unknowns = lay_out(survey.poses, [camera.lens for camera in start], strips, has_dsm)
+    earlier, lenses = None, [camera.lens for camera in survey.tagged]
+    old: Adjusted | None = survey.adjusted
+    if (
+        old
+        and 2 * len(old.solution.sound_pairs) > len(ties) > 0
+        and headings.are_like(old.headings)
+    ):
+        headings, lenses, earlier = old
+    start, has_dsm = with_lenses(headings.applied(survey.tagged), lenses), bool(survey.settings.dsm)
     upright = [_upright(pair, start, headings.turned) for pair in ties]
-    solution = adjust(start, upright, unknowns, survey.site.terrain if has_dsm else None, earlier)
-    if not np.abs(solution.values[unknowns.blocks["lens"][:, 0]]).max() < _WILD_FOCAL_SHARE:
+    dsm = survey.site.terrain if has_dsm else None
+    unknowns = lay_out(survey.poses, lenses, strips, has_dsm)
+    solution = adjust(start, upright, unknowns, dsm, earlier)
+    if focal_is_in_doubt(start, unknowns, solution):
+        found, sharp = found_lenses(start, upright, survey.poses, strips, dsm)
+        if found != lenses:
+            zoomed, layout = (
+                with_lenses(start, found),
+                lay_out(survey.poses, found, strips, has_dsm),
+            )
+            rival = adjust(zoomed, upright, layout, dsm)
+            # Over flat ground a free focal length drifts, and the ties fit no better for it.
+            before_px, after_px = (
+                _miss_px(start, unknowns, solution),
+                _miss_px(zoomed, layout, rival),
+            )
+            closer = rival.relief_misfit < _CLEARLY_BETTER * solution.relief_misfit
+            if after_px < (1 / _CLEARLY_BETTER if sharp or closer else _CLEARLY_BETTER) * before_px:
+                start, lenses, unknowns, solution = zoomed, found, layout, rival
+    if np.isinf(_miss_px(start, unknowns, solution)):
         solution, ties = adjust(start, [], unknowns, None), []  # the tags, with their wide sigma
-    survey.adjusted = headings, solution
+    survey.adjusted = Adjusted(headings, lenses, solution)
     ties = [pair for pair, sound in zip(ties, solution.sound_pairs, strict=True) if sound]
 
     survey.cameras = _corrected(start, unknowns, solution.values, headings.turned)
@@ -65,6 +97,14 @@ def refine(survey: Survey) -> None:
     survey.in_doubt = (survey.tie_counts == 0) & (guessed | erratic)
     survey.sigma_m += survey.in_doubt * _DOUBT_SIGMA * heights_m
     survey.calibration = _report(survey, unknowns, solution, headings)
+
+
+def _miss_px(start: list[Camera], unknowns: Unknowns, solution: Solution) -> float:
+    """How far tie rays miss each other; infinite if the adjustment ran away."""
+    changes = solution.values[unknowns.blocks["lens"][:, 0]]
+    if not np.abs(changes).max() < _WILD_FOCAL_SHARE:
+        return np.inf
+    return solution.ray_sigma_rad * start[0].lens.fx_px * (1 + changes[unknowns.lens_numbers[0]])
 
 
 def _upright(ties: Ties, cameras: list[Camera], turned: Array) -> Ties:
@@ -128,13 +168,14 @@ def _report(
         return CalibrationReport()
     typical = np.median(unknowns.corrections(solution.values)[tied], axis=0)
     right, down, forward = np.degrees(typical[ROTATION]).round(2).tolist()
+    focal_shares = [survey.cameras[i].lens.fx_px / survey.tagged[i].lens.fx_px for i in tied]
     return CalibrationReport(
         photos_tied=len(tied),
         tie_points=int(survey.tie_counts.sum()) // 2,
         residual_px=round(solution.ray_sigma_rad * survey.cameras[tied[0]].lens.fx_px, 2),
         mount_bias_deg=(right, down, forward),
         height_offset_m=round(float(typical[SHIFT][2]), 2) if survey.settings.dsm else None,
-        focal_change_percent=round(100 * float(typical[LENS][0]), 2),
+        focal_change_percent=round(100 * float(np.median(focal_shares) - 1), 2),
         photos_turned=int(headings.turned[tied].sum()),
         largest_yaw_fix_deg=round(float(np.abs(headings.yaw_fix_deg).max()), 1),
     )

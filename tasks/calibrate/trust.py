@@ -11,7 +11,8 @@ from .pairs import UNGUIDED_MIN_TIES
 
 _TEXTURED_FEATURES = 200  # of up to 1,500
 _WIDE_OVERLAP = 0.3
-_WORST_RESIDUAL = 1 / 500  # of a photo's long side; about what matching itself lets through
+# In metres and in flying heights: further than a late shutter explains.
+_MOVED_FIX_M, _MOVED_FIX_SHARE = 0.3, 0.03
 _CELLS, _TIED_SHARE = 6, 0.25  # cells along each side of a photo, and the share that must tie
 
 
@@ -22,7 +23,7 @@ def untrusted_frames(survey: Survey) -> Array:
     is distrusted only if other photos have tied the ground that it claims to show.
     """
     count, ties = len(survey.frames), survey.matched_ties()
-    if ties and _fits_badly(survey):
+    if survey.tie_counts.any() and _flight_fits_badly(survey):
         return np.ones(count, bool)  # every photo shares the mount, lens and height that it gave
     found = np.zeros(count, int)
     for pair in ties:
@@ -37,10 +38,17 @@ def untrusted_frames(survey: Survey) -> Array:
     return untrusted
 
 
-def _fits_badly(survey: Survey) -> bool:
-    lens = survey.cameras[int(survey.tie_counts.argmax())].lens
-    residual_px = survey.calibration.residual_px or 0
-    return residual_px > _WORST_RESIDUAL * max(lens.width_px, lens.height_px)
+def _flight_fits_badly(survey: Survey) -> bool:
+    """Whether tie rays miss each other, or meet only once RTK positions are moved far."""
+    tied = np.flatnonzero(survey.tie_counts)
+    moves_m = [
+        np.linalg.norm((survey.cameras[i].centre_xyz - survey.tagged[i].centre_xyz)[:2])
+        for i in tied
+        if survey.poses[i].gnss == "fixed"
+    ]
+    far_m = max(_MOVED_FIX_M, _MOVED_FIX_SHARE * np.median(np.abs(survey.flying_heights_m())))
+    moved = 2 * sum(move_m > far_m for move_m in moves_m) > len(tied)
+    return bool(moved) or survey.adjusted.solution.fits_badly(survey.cameras[tied[0]].lens)
 
 
 def _failed_partners(survey: Survey) -> dict[int, list[int]]:

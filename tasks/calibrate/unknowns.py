@@ -88,16 +88,14 @@ def lay_out(poses: list[Pose], lenses: list[Lens], strips: Array, has_dsm: bool)
     count = len(poses)
     lens_numbers = _numbered(lenses)
     mounts = [pose.mount for pose in poses]
+    fixes = _numbered([pose.gnss for pose in poses])
+    own_m, shared_m = _position_priors_m(poses, fixes)
     kinds = {
         "mount": (_numbered(list(zip(lenses, mounts, strict=True))), 0, _rad(_MOUNT_DEG, poses)),
         "strip": (strips, 0, _rad(_STRIP_DEG, poses)),
         "attitude": (np.arange(count), 0, _rad(_PHOTO_DEG, poses)),
-        "position": (np.arange(count), 3, np.array([_POSITION_M[pose.gnss] for pose in poses])),
-        "gnss": (
-            _numbered([pose.gnss for pose in poses]),
-            3,
-            np.array([(_SHARED_M[pose.gnss],) * 2 for pose in poses]),
-        ),
+        "position": (np.arange(count), 3, own_m),
+        "gnss": (fixes, 3, shared_m),
         # A table and tags, or RTK and a barometer, may each count heights from their own zero.
         "height": (
             _numbered([(pose.source, pose.gnss == "single") for pose in poses]),
@@ -123,6 +121,21 @@ def lay_out(poses: list[Pose], lenses: list[Lens], strips: Array, has_dsm: bool)
     where = (np.concatenate(rows), np.concatenate(columns))
     to_photos = sparse.csr_array((np.ones(len(where[0])), where), (count * PER_PHOTO, start))
     return Unknowns(to_photos, np.concatenate(sigmas), blocks, lens_numbers)
+
+
+def _position_priors_m(poses: list[Pose], fixes: Array) -> tuple[Array, Array]:
+    """One sigma of each position's own error, and of the error shared by its kind of fix.
+
+    A stated accuracy widens what is usual for the fix and never narrows it: receivers flatter
+    themselves.
+    """
+    stated_m = np.array([pose.stated_sigma_m for pose in poses])
+    own_m = np.maximum([_POSITION_M[pose.gnss] for pose in poses], stated_m[:, [0, 0, 1]] / 2)
+    typical_m = np.array([np.median(stated_m[fixes == n, 0]) for n in range(fixes.max() + 1)])
+    # With the unsolved share added, this comes to the stated figure.
+    solved_m = typical_m[fixes] / np.hypot(1, UNSOLVED_SHARE)
+    shared_m = np.maximum([_SHARED_M[pose.gnss] for pose in poses], solved_m)
+    return own_m, np.column_stack([shared_m, shared_m])
 
 
 def _rad(table_deg: dict[str, tuple[float, float, float]], poses: list[Pose]) -> Array:

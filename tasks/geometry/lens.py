@@ -58,6 +58,21 @@ def inset_px(lens: Lens, pixels: Array) -> Array:
     )
 
 
+def zoomed_lens(lens: Lens, zoom: float) -> Lens:
+    """The lens of a picture whose middle was enlarged to fill the frame."""
+    if zoom == 1:
+        return lens
+    right_px, down_px = lens.cx_px - (lens.width_px - 1) / 2, lens.cy_px - (lens.height_px - 1) / 2
+    return replace(
+        lens,
+        fx_px=float(lens.fx_px * zoom),
+        fy_px=float(lens.fy_px * zoom),
+        cx_px=float(lens.cx_px + right_px * (zoom - 1)),
+        cy_px=float(lens.cy_px + down_px * (zoom - 1)),
+        calibrated=False,  # a zoom is known only roughly
+    )
+
+
 def turned_pixels(lens: Lens, pixels: Array) -> Array:
     """Where pixels go when the picture is turned by 180 degrees."""
     return np.array([lens.width_px - 1, lens.height_px - 1]) - pixels

@@ -41,3 +41,12 @@ def test_poses_given_to_the_wrong_photos(tiny):
     others = np.random.default_rng(0).permutation(flight.frames)
     flight.frames = [replace(f, pose=o.pose) for f, o in zip(flight.frames, others, strict=True)]
     assert untrusted_frames(calibrated(flight, tiny.settings)).mean() > 0.9
+
+
+def test_rtk_positions_one_row_off(tiny):
+    flight = read_flight(tiny.photos, tiny.settings)
+    following = flight.frames[1:]
+    flight.frames = [
+        replace(f, pose=o.pose) for f, o in zip(flight.frames, following, strict=False)
+    ]
+    assert untrusted_frames(calibrated(flight, tiny.settings)).any()
