@@ -11,9 +11,11 @@ from .video import VideoSettings
 from .wall import WallSettings
 
 PosAngles = Literal["aircraft", "gimbal", "opk"]
+TagPosition = Literal["exif", "xmp"]
 Column = Literal[
     "photo", "id", "time", "lat", "lon", "easting", "northing", "height", "above_ground",
     "yaw", "pitch", "roll", "omega", "phi", "kappa", "column", "row",
+    "fix", "accuracy", "accuracy_up",
 ]  # fmt: skip
 # A table's own heading for each of our columns, or its place counted from 1.
 ColumnNames = dict[
@@ -35,7 +37,9 @@ class Settings(Section):
     pos: Address | None = None
     pos_angles: PosAngles | None = None
     pose_crs: str | None = None
+    tag_position: TagPosition | None = None
     sidecars: bool = True
+    one_survey: bool = False
     height_above_ground_m: float | None = Field(default=None, gt=0, le=2000)
     focal_length_px: float | None = Field(default=None, ge=100)
     # What counts as lining. "all" switches the surface model off.

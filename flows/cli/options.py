@@ -74,6 +74,17 @@ _SITE_OPTIONS = (
     ),
     click.option("--pose-crs", metavar="CRS", help="Datum or grid of the photos' positions."),
     click.option(
+        "--tag-position",
+        type=click.Choice(["exif", "xmp"]),
+        help="Which of a photo's two positions to use, where they disagree.",
+    ),
+    click.option(
+        "--one-survey",
+        is_flag=True,
+        default=None,
+        help="Take all the photos as one survey, whatever their dates.",
+    ),
+    click.option(
         "--height-above-ground",
         "height_above_ground_m",
         type=float,

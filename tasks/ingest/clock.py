@@ -1,16 +1,24 @@
 """The offset between a camera's clock and a pose file's, from the pattern of their times."""
 
+from datetime import datetime
+
 import numpy as np
 
 from ...schemas.arrays import Array
 from ..tables.numbers import DAY_S
 
 SAME_MOMENT_S = 0.8  # EXIF times are whole seconds
+_FIRST_YEAR = 2010
 _STEP_S = 0.25
 _ZONE_S, _GPS_AHEAD_S = 900, 18
 # Photos at a steady interval fit almost as well one photo along, so the offset that a time zone
 # or the rows' numbers explain counts for this many matches more.
 _ZONE_WORTH, _GPS_WORTH, _NUMBERS_WORTH = 1.5, 1.25, 1.0
+
+
+def is_clock_set(moment: datetime) -> bool:
+    """Whether a camera's time is a real one. A clock that lost power restarts on a 1 January."""
+    return moment.year >= _FIRST_YEAR and (moment.month, moment.day) != (1, 1)
 
 
 def apart_s(a_s: Array, b_s: Array | float) -> Array:

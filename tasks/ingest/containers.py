@@ -37,7 +37,9 @@ _TAGS = {
     40962: "ExifImageWidth",
     40963: "ExifImageHeight",
     41486: "FocalPlaneXResolution",
+    41487: "FocalPlaneYResolution",
     41488: "FocalPlaneResolutionUnit",
+    41988: "DigitalZoomRatio",
     41989: "FocalLengthIn35mmFilm",
 }
 _GPS_TAGS = {
@@ -47,8 +49,11 @@ _GPS_TAGS = {
     4: "GPSLongitude",
     5: "GPSAltitudeRef",
     6: "GPSAltitude",
+    7: "GPSTimeStamp",
     9: "GPSStatus",
     17: "GPSImgDirection",
+    29: "GPSDateStamp",
+    31: "GPSHPositioningError",
 }
 # TIFF's field types as struct codes. Two codes make a fraction.
 _TYPES = {1: "s", 2: "s", 7: "s", 3: "H", 4: "I", 5: "II", 8: "h", 9: "i", 10: "ii", 11: "f"}

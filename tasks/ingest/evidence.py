@@ -10,6 +10,7 @@ from ...schemas.errors import PhotoError
 from ...schemas.frames import Gnss, Mount, Pose
 from ..geometry import attitude
 
+_PLAIN_HEIGHT_SIGMA_M, _WORST_SIGMA_M = 1.0, 10.0
 _FIX_RANK = {"single": 0, "float": 1, "table": 2, "fixed": 2}
 
 
@@ -19,6 +20,7 @@ class Position(NamedTuple):
     height_m: float | None
     source: str
     gnss: Gnss
+    sigma_m: tuple[float, float] = (0.0, 0.0)  # as stated: sideways, per axis, and up
 
 
 class Angles(NamedTuple):
@@ -51,10 +53,19 @@ def gnss_of_flag(flag: float) -> Gnss | None:
     return "fixed" if flag == 50 else "float" if 32 <= flag < 50 else None
 
 
+def usable_sigma_m(stated_m: float) -> float:
+    """0 where none is stated. Programs write a huge figure for "unknown", which is capped."""
+    return min(stated_m, _WORST_SIGMA_M) if stated_m > 0 else 0.0
+
+
 def gnss_of_accuracy(sigma_m: float) -> Gnss | None:
     if not sigma_m > 0:
         return None
     return "fixed" if sigma_m <= 0.08 else "float" if sigma_m <= 0.5 else "single"
+
+
+def worst_fix(*fixes: Gnss | None) -> Gnss | None:
+    return min((fix for fix in fixes if fix), key=_FIX_RANK.__getitem__, default=None)
 
 
 def better_fix(evidence: Evidence, than: Evidence) -> bool:
@@ -70,9 +81,12 @@ def pose_from(ranked: Sequence[Evidence]) -> Pose:
     )
     if position is None:
         raise PhotoError("no usable position in its tags")
-    heights_m = (e.position.height_m for e in ranked if e.position)
-    if (height_m := next((h for h in heights_m if h is not None), None)) is None:
+    positions = (e.position for e in ranked if e.position and e.position.height_m is not None)
+    if (levelled := next(positions, None)) is None or (height_m := levelled.height_m) is None:
         raise PhotoError("no altitude in its tags")
+    up_sigma_m = levelled.sigma_m[1]
+    if _FIX_RANK[levelled.gnss] < _FIX_RANK[position.gnss]:  # a table with no heights of its own
+        up_sigma_m = max(up_sigma_m, _PLAIN_HEIGHT_SIGMA_M)
     # With no angles it is a first guess only, and is rejected unless tie points bear it out.
     angles = angles.as_gimbal() if angles else Angles(heading_deg or 0.0, -90.0, 0.0, "unknown")
     # A flatter beam may have met a wall, which says nothing of the ground.
@@ -91,4 +105,5 @@ def pose_from(ranked: Sequence[Evidence]) -> Pose:
         above_m,
         range_m,
         above_takeoff_m,
+        (position.sigma_m[0], up_sigma_m),
     )

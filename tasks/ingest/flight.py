@@ -15,8 +15,11 @@ from ..detect.decode import is_photo
 from ..geometry.grid import SiteGrid
 from ..video.flight import is_video, video_frames
 from .photos import Photo, read_photos
+from .rows import listed
 from .sidecars import is_hidden
-from .sources import apply_sources, listed
+from .sources import apply_sources
+from .surveys import keep_one_survey
+from .tag_conflicts import settle_tag_positions
 
 MAX_STRAY_M, MAX_FLIGHT_RADIUS_M = 50_000, 300_000
 _REPORT_FILES, _OUTPUT_FOLDERS = (
@@ -86,10 +89,14 @@ def scan_flight(url: str, settings: Settings, files: Sequence[StoredFile] | None
     if drawn := _our_own_pictures(photos, others):
         others += [photo.file for photo in photos if photo.file.path in drawn]
         photos = [photo for photo in photos if photo.file.path not in drawn]
-    sources = apply_sources(url, [p for p in photos if not p.excluded], others, settings)
+    usable = [photo for photo in photos if not photo.excluded]
+    tag_notes = settle_tag_positions(usable, settings.tag_position)
+    sources = apply_sources(url, usable, others, settings)
     moments, subtitles, video_notes = video_frames(url, listing, settings)
     frames = _reject_strays([photo.frame(sources.pose_files) for photo in photos] + moments)
     frames.sort(key=lambda f: (f.camera, f.captured_at or datetime.min, _natural(f.file.path)))
+    if not settings.one_survey:
+        frames = keep_one_survey(url, frames)
 
     sidecars = [*sources.used, *subtitles]
     used = {file.path for file in sidecars}
@@ -98,7 +105,7 @@ def scan_flight(url: str, settings: Settings, files: Sequence[StoredFile] | None
         for file in others
         if file.path not in used
     }
-    notes = sources.notes + video_notes
+    notes = tag_notes + sources.notes + video_notes
     if other_files:
         notes.append(f"Other files skipped: {len(other_files)} ({listed(list(other_files), 3)}).")
     return Flight(url, frames, notes, sidecars, other_files)

@@ -4,7 +4,7 @@ import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Any
 
@@ -19,6 +19,9 @@ _PROPERTY = re.compile(f":{_VALUE}")
 _CAMERA_PROPERTY = re.compile(f"[<\\s][Cc]amera:{_VALUE}")
 _NEXT_ITEM = re.compile(r"</rdf:li>\s*<rdf:li>")
 _LIST_EDGE = re.compile(r"<rdf:Seq>\s*<rdf:li>|</rdf:li>\s*</rdf:Seq>")
+# Skydio's structures share their children's names, so each child is filed under both: ...NEDYaw.
+_STRUCTURES = ("CameraOrientationNED", "CalibratedFocalLength", "CalibratedOpticalCenter")
+_STRUCTURE = re.compile(r"<(drone-skydio:\w+)(?:[^<>]{0,2048}/>|.{0,2048}?</\1>)", re.DOTALL)
 _MOMENT = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d):(\d\d):(\d\d)")
 
 
@@ -58,10 +61,23 @@ class Header:
         return text.strip() or self.xmp.get(name, "")
 
     def captured_at(self) -> datetime | None:
-        if moment := _MOMENT.match(self.text("DateTimeOriginal")):
-            with suppress(ValueError):
-                return datetime(*map(int, moment.groups()))  # pyright: ignore[reportArgumentType]
-        return None
+        return _moment(self.text("DateTimeOriginal"))
+
+    def gps_time(self) -> datetime | None:
+        """In UTC."""
+        day, clock = _moment(f"{self.text('GPSDateStamp')} 00:00:00"), self.exif.get("GPSTimeStamp")
+        if not (
+            day and type(clock) is tuple and len(clock) == 3 and all(0 <= n < 61 for n in clock)
+        ):
+            return None
+        return day + timedelta(hours=min(clock[0], 23), minutes=clock[1], seconds=int(clock[2]))
+
+
+def _moment(text: str) -> datetime | None:
+    if moment := _MOMENT.match(text):
+        with suppress(ValueError):
+            return datetime(*map(int, moment.groups()))  # pyright: ignore[reportArgumentType]
+    return None
 
 
 def _number(value: Any) -> float:
@@ -94,4 +110,8 @@ def _properties(packet: bytes) -> dict[str, str]:
     if "amera:" in text:
         camera = [(f"Camera:{name}", a, b) for name, a, b in _CAMERA_PROPERTY.findall(text)]
     found = _PROPERTY.findall(text) + camera
+    for parent in _STRUCTURES:
+        start = text.find(f"<drone-skydio:{parent}")
+        if start >= 0 and (structure := _STRUCTURE.match(text, start)):
+            found += [(parent + name, a, b) for name, a, b in _PROPERTY.findall(structure[0])]
     return {name: value for name, a, b in found if (value := (a or b).strip())}

@@ -13,12 +13,14 @@ from ...infra.progress import progress_bar
 from ...schemas.errors import PhotoError
 from ...schemas.frames import Frame, Lens, StoredFile
 from ...schemas.settings import Settings
-from .evidence import Evidence, pose_from
+from .clock import is_clock_set
+from .evidence import Evidence, Position, pose_from
 from .header import Header, read_header
 from .tag_lens import tag_lens
-from .tag_pose import tag_evidence
+from .tag_pose import rival_exif_position, tag_evidence
 
 REMOTE_READERS = 48
+_WIDEST_ASPECT = 2.25  # of any camera's own frame; a stitched sphere has exactly 2
 SHORTER_COPY = "a shorter copy of"
 
 
@@ -40,6 +42,8 @@ class Photo:
     subsecond_s: float = 0.5  # the middle of the second, where the tags give no more
     band: str | None = None  # what it is, if it is not an ordinary picture
     aliases: list[str] = field(default_factory=list)  # the paths of its copies
+    exif_position: Position | None = None  # where the tags' own position is XMP's
+    gps_time: datetime | None = None
 
     def frame(self, pose_files: Sequence[str]) -> Frame:
         pose, excluded, reason = None, self.excluded, self.reason
@@ -52,9 +56,10 @@ class Photo:
             )
         if not excluded and not (pose and self.lens):
             excluded = "rejected"
-        return Frame(
-            self.file, self.key, self.camera, self.captured_at, self.lens, pose, excluded, reason
-        )
+        moment = self.captured_at
+        if not (moment and is_clock_set(moment)):
+            moment = self.gps_time or moment
+        return Frame(self.file, self.key, self.camera, moment, self.lens, pose, excluded, reason)
 
 
 def read_photos(url: str, files: Sequence[StoredFile], settings: Settings) -> list[Photo]:
@@ -80,6 +85,8 @@ def _read(url: str, file: StoredFile, settings: Settings) -> Photo:
         return Photo(file, "rejected", str(error))
     if header.is_map:
         return Photo(file, "skipped", "a map, not a photo")
+    if header.text("ProjectionType").lower() in ("equirectangular", "cylindrical"):
+        return Photo(file, "skipped", "a panorama")
     photo = Photo(
         file,
         camera=f"{header.text('Make')} {header.text('Model')}".strip(),
@@ -88,6 +95,8 @@ def _read(url: str, file: StoredFile, settings: Settings) -> Photo:
         tags=tag_evidence(header, facing_wall=bool(settings.wall)),
         digest=header.digest,
         band=_band(header, file.path),
+        exif_position=rival_exif_position(header),
+        gps_time=header.gps_time(),
     )
     if (digits := header.text("SubsecTimeOriginal")).isascii() and digits.isdigit():
         photo.subsecond_s = float(f"0.{digits}")
@@ -103,8 +112,14 @@ def _read(url: str, file: StoredFile, settings: Settings) -> Photo:
 
 
 def _band(header: Header, path: str) -> str | None:
-    band = header.text("BandName")
-    thermal = header.text("ImageSource") == "InfraredCamera" or header.text("Model") == "FLIR"
+    """What kind of picture it is, if it is of no use beside ordinary photos."""
+    aspect = header.width_px / header.height_px
+    if aspect == 2 or max(aspect, 1 / aspect) > _WIDEST_ASPECT:
+        return "a panorama"
+    if "PANORAMA" in path.split("/")[:-1]:  # where DJI keeps the shots that it stitched
+        return "part of a panorama"
+    band, source = header.text("BandName"), header.text("ImageSource") + header.text("CameraSource")
+    thermal = "infrared" in source.lower() or header.text("Model") == "FLIR"
     if thermal or band == "LWIR" or path.rpartition(".")[0].upper().endswith(("_T", "_THRM")):
         return "a thermal twin"
     is_single = band and "," not in band and band.upper() not in ("RGB", "PANCHRO")

@@ -10,21 +10,20 @@ from pyproj import CRS
 
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
-from ...schemas.frames import Gnss
 from ...schemas.settings import Settings
 from ..geometry.datum import stated_crs
 from ..tables.columns import letters
 from ..tables.positions import Reading, is_near, needs_grid, read_positions, settle
 from ..tables.reader import Table
-from .evidence import Angles, Evidence, Position, gnss_of_accuracy, gnss_of_flag
+from .evidence import Angles, Evidence, Position
 from .join import tag_lonlat
 from .photos import Photo
-from .rows import PoseRows
+from .rows import PoseRows, listed
 from .table_angles import OPK, YPR, gimbal_angles
+from .table_fixes import row_fixes, stated_sigmas_m
 
 _EXIFTOOL_HEADINGS = {"sourcefile", "gpslatitude", "gpslongitude"}
-_FIX_WORDS: dict[str, Gnss] = {"fix": "fixed", "固定": "fixed", "flo": "float", "浮": "float"}
-_FIX_WORDS |= {"sin": "single", "单点": "single"}
+_PIX4D_LONLAT = "calibrated_external_camera_parameters_wgs84"
 _SAME_GRID_M = 30.0  # GPS tags lie this near their rows only if the grid is the right one
 
 
@@ -53,6 +52,14 @@ def pose_rows(table: Table, photos: Sequence[Photo], settings: Settings) -> Pose
             how.append(f"no column {name!r}, which [columns] gives for {column}")
     source = source_of(table)
     reading = _reading(table, tag_lonlat(photos), settings, how)
+    if borrowed := _is_pix4d_lonlat(table):
+        grids = _likely_grids(reading.lonlat, settings)
+        reading = replace(reading, grid=next((grid for grid in grids if grid.is_projected), None))
+        how += [f"angles about the axes of {reading.grid.name}"] if reading.grid else []
+    if not table.has("height"):
+        how.append("no height column, so that heights are the tags'")
+    if table.unread:
+        how.append(f"columns not understood: {listed([text[:40] for text in table.unread])}")
     tagged = [photo.tags.angles for photo in photos[:: 1 + len(photos) // 200]]
     pitches_deg = [angles.as_gimbal().pitch_deg for angles in tagged if angles]
     tag_pitch_deg = float(np.median(pitches_deg)) if pitches_deg else None
@@ -66,19 +73,27 @@ def pose_rows(table: Table, photos: Sequence[Photo], settings: Settings) -> Pose
         _optional(table, c) for c in ("height", "yaw", "above_ground")
     )
     below = [c[:1] in "1Bb" and c != "" for c in table.cells.get("height_ref", [""] * len(above_m))]
-    for (lon, lat), height_m, angles, heading_deg, above, gnss in zip(
+    sigmas_m = stated_sigmas_m(table)
+    for (lon, lat), height_m, angles, heading_deg, above, gnss, sigma_m in zip(
         reading.lonlat.tolist(),
         np.where(below, -np.abs(heights_m), heights_m).tolist(),
         angles_deg.tolist(),
         headings_deg.tolist(),
         above_m.tolist(),
-        _fixes(table, source),
+        # A table is taken to be RTK or PPK unless it says otherwise. exiftool only copies tags.
+        row_fixes(table, sigmas_m[:, 0], "single" if source == "exiftool" else "table"),
+        map(tuple, sigmas_m.tolist()),
         strict=True,
     ):
         whole = math.isfinite(lon) and (abs(height_m) < 20_000 or not table.has("height"))
         row = Evidence(
             Position(
-                (lon + 180) % 360 - 180 if lon > 180 else lon, lat, _known(height_m), source, gnss
+                (lon + 180) % 360 - 180 if lon > 180 else lon,
+                lat,
+                _known(height_m),
+                source,
+                gnss,
+                sigma_m,
             ),
             Angles(*angles, mount) if math.isfinite(sum(angles)) else None,  # pyright: ignore[reportCallIssue]
             _known(heading_deg),
@@ -88,7 +103,15 @@ def pose_rows(table: Table, photos: Sequence[Photo], settings: Settings) -> Pose
     names = table.cells.get("photo") or table.cells.get("id") or [""] * len(evidence)
     notes = [f"{posixpath.basename(url)} was read with {'; '.join(how)}."] if how else []
     times_s = table.times_of_day_s()
-    return PoseRows(url, source, table.lines, names, times_s, reading.lonlat, evidence, notes)
+    return PoseRows(
+        url, source, table.lines, names, times_s, reading.lonlat, evidence, notes, borrowed
+    )
+
+
+def _is_pix4d_lonlat(table: Table) -> bool:
+    """Pix4D's second file has longitude and latitude, yet its angles are about the output grid."""
+    is_pix4d = _PIX4D_LONLAT in table.url or table.headings.get("photo") == "imageName"
+    return is_pix4d and table.has("lon", "lat", *OPK)
 
 
 def _optional(table: Table, column: str) -> Array:
@@ -161,17 +184,24 @@ def _reading(table: Table, tags_lonlat: Array, settings: Settings, how: list[str
     return reading
 
 
+def _likely_grids(lonlat: Array, settings: Settings) -> list[CRS]:
+    """The stated grid, the DSM's, and the UTM zone of these places."""
+    from ..site.dsm import dsm_extent
+
+    grids = [crs] if (crs := stated_crs(settings.pose_crs)) else []
+    grids += [dsm_extent(settings.dsm)[0]] if settings.dsm else []
+    if len(known := lonlat[np.isfinite(lonlat[:, 0])]):
+        lon, lat = known[len(known) // 2]
+        grids.append(CRS.from_epsg(32601 + 100 * int(lat < 0) + int((lon + 180) % 360 // 6)))
+    return grids
+
+
 def _in_a_likely_grid(table: Table, tags: Array, settings: Settings, how: list[str]) -> Reading:
     """Exports name no grid. The DSM's or the photos' UTM zone is taken, if the rows then fit."""
-    from ..site.dsm import dsm_extent
     from ..site.whereabouts import site_files_lonlat
 
     tagged = tags[np.isfinite(tags[:, 0])]
-    grids = [dsm_extent(settings.dsm)[0]] if settings.dsm else []
-    if len(tagged):
-        lon, lat = tagged[len(tagged) // 2]
-        grids.append(CRS.from_epsg(32601 + 100 * int(lat < 0) + int((lon + 180) % 360 // 6)))
-    for grid in grids:
+    for grid in _likely_grids(tagged, settings):
         try:
             readings = read_positions(table, grid, None, "--pose-crs")
         except InputError:
@@ -193,19 +223,3 @@ def _lies_on(lonlat: Array, tagged: Array) -> bool:
     rows_m, sample_m = lonlat * scale_m, tagged[:: 1 + len(tagged) // 50] * scale_m
     near = [(np.hypot(*(rows_m - point_m).T) < _SAME_GRID_M).any() for point_m in sample_m]
     return bool(np.mean(near) > 0.5)
-
-
-def _fixes(table: Table, source: str) -> list[Gnss]:
-    """A table is taken to be RTK or PPK unless it says otherwise. exiftool only copies tags."""
-    default: Gnss = "single" if source == "exiftool" else "table"
-    if table.has("accuracy"):
-        return [gnss_of_accuracy(sigma_m) or default for sigma_m in table.numbers("accuracy")]
-    cells = table.cells.get("fix", [""] * len(table.lines))
-    fixes: dict[str, Gnss] = {cell: _fix(cell) or default for cell in set(cells)}
-    return [fixes[cell] for cell in cells]
-
-
-def _fix(cell: str) -> Gnss | None:
-    if cell.isascii() and cell.isdigit():
-        return gnss_of_flag(int(cell[:9]))
-    return next((fix for word, fix in _FIX_WORDS.items() if word in cell.casefold()), None)

@@ -1,6 +1,7 @@
 """A pose file of any format, before it is joined to photos."""
 
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...schemas.arrays import Array
@@ -17,6 +18,7 @@ class PoseRows:
     lonlat: Array
     evidence: list[Evidence | None]  # None for an incomplete row
     notes: list[str] = field(default_factory=list)
+    grid_is_guessed: bool = False  # the one that its angles are about
 
     @property
     def name(self) -> str:
@@ -26,3 +28,7 @@ class PoseRows:
     def numbers_are_sure(self) -> bool:
         """The camera wrote them itself."""
         return self.source == "mrk"
+
+
+def listed(items: Sequence[str], most: int = 10) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if items[most:] else "")

@@ -96,7 +96,10 @@ def _is_pose_table(url: str, stem: str, names: set[str], settings: Settings) -> 
     labels = table.cells.get("photo") or table.cells.get("id") or []
     if any(PHOTO_NAME.search(label) or _is_photos(label, names) for label in labels):
         return called_so or (None if about_points else False)
-    return True if called_so and not about_points else None
+    if about_points:
+        return None
+    is_solution = url.lower().endswith(".pos") and table.has("time")  # as RTKLIB writes them
+    return True if called_so else False if is_solution else None
 
 
 def _head(url: str, columns: Names) -> Table | None:

@@ -18,10 +18,13 @@ from .lens_file import parse_lens
 from .mrk import read_mrk
 from .photos import Photo
 from .pos_table import pose_rows
-from .rows import PoseRows
+from .rows import PoseRows, listed
 from .sidecars import Sidecar, find_sidecars
 
-_ORDER = ("named", "opk", "geo", "pos", "better mrk", "tags", "weaker table", "mrk", "exiftool")
+_ORDER = (
+    *("named", "opk", "opk in a guessed grid", "geo", "pos", "better mrk"),
+    *("tags", "weaker table", "mrk", "exiftool"),
+)
 _NO_MATCH = "has no complete row whose name, number or time fits a photo of this flight"
 _SAME_M, _SAME_DEG = 0.05, 0.2
 
@@ -36,9 +39,15 @@ class Sources:
 
     def add(self, rows: PoseRows, photos: Sequence[Photo], joined: Joined, trust: str) -> None:
         """`trust` is named, sure or likely."""
+        repeats, overruled = _repeats_tags(rows, joined, photos), 0
         for number, row in joined.row_of.items():
             photo, evidence = photos[number], rows.evidence[row] or Evidence()
+            own, tagged = evidence.position, photo.tags.position
+            if repeats and own and tagged and own.gnss == "table":
+                own = own._replace(gnss=tagged.gnss, sigma_m=tagged.sigma_m)
+                evidence = evidence._replace(position=own)
             rank = _ORDER.index(_standing(rows, joined, evidence, photo.tags, trust))
+            overruled += bool(_ORDER[rank] == "weaker table" and tagged and not repeats)
             said = self._said.setdefault(photo.file.path, {})
             earlier, url = said.setdefault(rank, (evidence, rows.url))
             if (
@@ -52,6 +61,11 @@ class Sources:
                 )
         self.pose_files.append(rows.name)
         self.notes += rows.notes + joined.notes + _leftovers(rows, joined, photos)
+        if overruled:
+            self.notes.append(
+                f"{overruled} photos keep their tags' positions, which seem better than those in "
+                f"{rows.name}. To use it all the same, give it as --pos."
+            )
 
     def hand_to(self, photos: Sequence[Photo]) -> None:
         for photo in photos:
@@ -153,9 +167,22 @@ def _standing(
     is_log = joined.by == "time" and len(rows.lines) > 1.5 * len(joined.row_of) + 10
     # A mere list of photos and places is no reason to drop RTK.
     is_list = trust == "likely" and tags.position and tags.position.gnss == "fixed"
-    if rows.source != "exiftool" and (is_log or is_list or better_fix(tags, evidence)):
+    # Tags that are only presumed to be PPK do not outrank a table that knows.
+    is_worse = better_fix(tags, evidence) and tags.position and tags.position.gnss != "table"
+    if rows.source != "exiftool" and (is_log or is_list or is_worse):
         return "weaker table"
-    return rows.source
+    return "opk in a guessed grid" if rows.grid_is_guessed else rows.source
+
+
+def _repeats_tags(rows: PoseRows, joined: Joined, photos: Sequence[Photo]) -> bool:
+    """Whether a table only copies the photos' own positions, and so is no better than they are."""
+    sample = list(joined.row_of.items())[:: 1 + len(joined.row_of) // 50]
+    copies = sum(
+        bool(photos[number].tags.position)
+        and not _differ(Evidence(photos[number].tags.position), rows.evidence[row] or Evidence())
+        for number, row in sample
+    )
+    return 2 * copies > len(sample)
 
 
 def _differ(a: Evidence, b: Evidence) -> bool:
@@ -188,7 +215,3 @@ def _leftovers(rows: PoseRows, joined: Joined, photos: Sequence[Photo]) -> list[
     if unlisted:
         notes[0] += f" Photos with no row: {listed(unlisted)}."
     return notes
-
-
-def listed(items: Sequence[str], most: int = 10) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if items[most:] else "")

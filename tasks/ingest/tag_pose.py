@@ -1,11 +1,11 @@
-"""Pose from a photo's own tags: DJI's XMP, Pix4D's `Camera:` XMP, or plain EXIF."""
+"""Pose from a photo's own tags: DJI's or Skydio's XMP, Pix4D's `Camera:` XMP, or plain EXIF."""
 
 import math
 import re
 from collections.abc import Sequence
 
 from ...schemas.frames import Gnss
-from .evidence import Angles, Evidence, Position, gnss_of_accuracy, gnss_of_flag
+from .evidence import Angles, Evidence, Position, gnss_of_accuracy, gnss_of_flag, usable_sigma_m
 from .header import Header
 
 _XMP_DEGREES = re.compile(r"(\d{1,3}),(\d{1,2}(?:\.\d+)?)(?:,(\d{1,2}(?:\.\d+)?))?([NSEW])")
@@ -31,33 +31,62 @@ def tag_evidence(header: Header, facing_wall: bool = False) -> Evidence:
 def _position(header: Header, has_angles: bool) -> Position | None:
     height_m = header.number("AbsoluteAltitude")
     source = "xmp" if has_angles or height_m is not None else "exif"
-    if height_m is None and (height_m := header.number("GPSAltitude")):
-        below = (header.exif.get("GPSAltitudeRef") or header.xmp.get("GPSAltitudeRef")) in (
-            (1, b"\1", b"1", "1")
-        )
-        height_m = -abs(height_m) if below else height_m
-    if height_m is not None and abs(height_m) > _MAX_HEIGHT_M:
-        height_m = None
-    # XMP comes first: where the two differ, it is the one that RTK corrects.
-    lon = header.number("GpsLongitude", "GpsLongtitude", "Longitude")
-    lat = header.number("GpsLatitude", "Latitude")
-    if not _on_earth(lon, lat):
-        lon, lat = _degrees(header, "GPSLongitude", "EW"), _degrees(header, "GPSLatitude", "NS")
-    if lon is None or lat is None or not _on_earth(lon, lat):
+    height_m = _sane(_exif_height_m(header) if height_m is None else height_m)
+    if not (lonlat := _xmp_lonlat(header) or _exif_lonlat(header)):
         return None
-    return Position(lon, lat, height_m, source, _gnss(header))
-
-
-def _on_earth(lon: float | None, lat: float | None) -> bool:
-    return (
-        lon is not None and lat is not None and bool(lon or lat) and abs(lon) <= 180 > abs(lat) * 2
+    sigma_m = (
+        _stated_m(header, "RtkStdLon", "RtkStdLat", "GPSXYAccuracy", "GPSHPositioningError"),
+        _stated_m(header, "RtkStdHgt", "GPSZAccuracy"),
     )
+    return Position(*lonlat, height_m, source, _gnss(header), sigma_m)
+
+
+def rival_exif_position(header: Header) -> Position | None:
+    """The EXIF position of a photo whose XMP has one too, as it would stand after PPK."""
+    lonlat, height_m = _exif_lonlat(header), _sane(_exif_height_m(header))
+    if not (lonlat and _xmp_lonlat(header)) or height_m is None:
+        return None
+    sigma_m = _stated_m(header, "GPSHPositioningError")
+    # Only an RTK aircraft surely keeps the raw observations that PPK needs.
+    default = "single" if header.number("RtkFlag") is None else "table"
+    return Position(*lonlat, height_m, "exif", gnss_of_accuracy(sigma_m) or default, (sigma_m, 0.0))
+
+
+def _xmp_lonlat(header: Header) -> tuple[float, float] | None:
+    lon = header.number("GpsLongitude", "GpsLongtitude", "Longitude")
+    return _on_earth(lon, header.number("GpsLatitude", "Latitude"))
+
+
+def _exif_lonlat(header: Header) -> tuple[float, float] | None:
+    return _on_earth(_degrees(header, "GPSLongitude", "EW"), _degrees(header, "GPSLatitude", "NS"))
+
+
+def _exif_height_m(header: Header) -> float | None:
+    height_m = header.number("GPSAltitude")
+    side = header.exif.get("GPSAltitudeRef") or header.xmp.get("GPSAltitudeRef")
+    return -abs(height_m) if height_m and side in (1, b"\1", b"1", "1") else height_m
+
+
+def _sane(height_m: float | None) -> float | None:
+    return None if height_m is None or abs(height_m) > _MAX_HEIGHT_M else height_m
+
+
+def _stated_m(header: Header, *names: str) -> float:
+    """The worst of these accuracies; 0 if none is given."""
+    return max(usable_sigma_m(header.number(name) or 0) for name in names)
+
+
+def _on_earth(lon: float | None, lat: float | None) -> tuple[float, float] | None:
+    if lon is None or lat is None or not (lon or lat):
+        return None
+    return (lon, lat) if abs(lon) <= 180 > abs(lat) * 2 else None
 
 
 def _angles(header: Header, facing_wall: bool) -> Angles | None:
     for form, nadir_at_zero in (
         ("Gimbal{}Degree", False),
         ("Camera{}Degree", False),  # Parrot
+        ("CameraOrientationNED{}", False),  # Skydio
         ("Camera:{}", True),
     ):
         yaw, pitch, roll = (header.number(form.format(axis)) for axis in _AXES)
@@ -74,7 +103,7 @@ def _angles(header: Header, facing_wall: bool) -> Angles | None:
 def _gnss(header: Header) -> Gnss:
     if (flag := header.number("RtkFlag")) is not None:
         return gnss_of_flag(flag) or "single"
-    return gnss_of_accuracy(header.number("Camera:GPSXYAccuracy") or 0) or "single"
+    return gnss_of_accuracy(_stated_m(header, "GPSXYAccuracy", "GPSHPositioningError")) or "single"
 
 
 def _degrees(header: Header, name: str, hemispheres: str) -> float | None:

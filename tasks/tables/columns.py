@@ -14,7 +14,7 @@ _NAMES = {
     "id": "id crackid name label point pointid pointname pointno checkpoint gcp marker no number "
     "num index photoid imageid photono imageno 点号 点名 名称 编号 照片编号 照片号 像片号 序号",
     "time": "subsecdatetimeoriginal datetimeoriginal datetime timestamp time gpstime utctime utc "
-    "gpst tow createdate 拍摄时间 曝光时间 时间",
+    "gpst jst tow createdate 拍摄时间 曝光时间 时间",
     "lat": "lat latitude gpslatitude gpslat ylatitude latitudey b b0 纬度 纬度b 北纬",
     "lon": "lon lng long longitude gpslongitude gpslongtitude gpslon longtitude xlongitude "
     "longitudex l l0 经度 经度l 东经",
@@ -24,20 +24,37 @@ _NAMES = {
     "北坐标 北坐标n 北坐标x x北 北",
     "x": "x x坐标 坐标x pointx geox",
     "y": "y y坐标 坐标y pointy geoy",
-    "height": "absolutealtitude absalt ellipsoidalheight ellipsoidheight ellh altitude alt "
-    "zaltitude gpsaltitude i height elevation elev z h h0 geoz 高程 高程h 高程z 大地高 椭球高 "
+    "height": "absolutealtitude absalt ellipsoidalheight ellipsoidheight ellh hae ellheight "
+    "ellipsheight ellht ellipsoidalaltitude heightaboveellipsoid altitudehae heighthae altitude "
+    "alt zaltitude gpsaltitude gpsalt gpsheight i height hgt ht elevation elev orthometricheight "
+    "orthoheight altitudeamsl altitudemsl altmsl amsl msl z h h0 geoz "
+    "高程 高程h 高程z 大地高 椭球高 "
     "海拔 绝对高度 高度",
     "above_ground": "ii0 agl heightagl altitudeagl heightaboveground aboveground 相对航高 航高",
-    "gimbal_yaw": "gimbalyaw gimbalyawdegree gimbalheading camerayawdegree 云台偏航角 云台航向角",
-    "gimbal_pitch": "gimbalpitch gimbalpitchdegree camerapitchdegree 云台俯仰角",
-    "gimbal_roll": "gimbalroll gimbalrolldegree camerarolldegree 云台横滚角",
+    "gimbal_yaw": "gimbalyaw gimbalyawdegree gimbalheading camerayawdegree "
+    "cameraorientationnedyaw 云台偏航角 云台航向角",
+    "gimbal_pitch": "gimbalpitch gimbalpitchdegree camerapitchdegree cameraorientationnedpitch "
+    "云台俯仰角",
+    "gimbal_roll": "gimbalroll gimbalrolldegree camerarolldegree cameraorientationnedroll "
+    "云台横滚角",
     "yaw": "yaw heading flightyawdegree gpsimgdirection 航向角 航向 偏航角 航偏角",
     "pitch": "pitch 俯仰角 俯仰",
     "roll": "roll 横滚角 翻滚角 侧滚角 滚转角 横滚",
     "omega": "omega ω",
     "phi": "phi φ",
     "kappa": "kappa κ",
-    "fix": "rtkflag q fix solution rtkstatus 解状态",
+    "fix": "rtkflag q fix solution rtkstatus solutionstatus solutiontype fixtype fixstatus "
+    "fixquality gpsquality gnssquality 解状态 解类型 定位状态",
+    "accuracy": "horizontalaccuracy accuracyhorizontal accuracyhorz horzaccuracy haccuracy hacc "
+    "xyaccuracy accuracyxy gpsxyaccuracy gpshpositioningerror lateralrms hrms eph accuracyxyz "
+    "accuracy 水平精度 平面精度 精度",
+    "accuracy_east": "sde stdlon rtkstdlon lonstd stde sigmae eastingrms accuracyx xaccuracy "
+    "sigmax stdx 经度标准差",
+    "accuracy_north": "sdn stdlat rtkstdlat latstd stdn sigman northingrms accuracyy yaccuracy "
+    "sigmay stdy 纬度标准差",
+    "accuracy_up": "verticalaccuracy accuracyvertical accuracyvert vertaccuracy vaccuracy vacc "
+    "zaccuracy accuracyz gpszaccuracy sdu stdhgt rtkstdhgt stdu sigmau sigmaz stdz elevationrms "
+    "vrms epv 垂直精度 高程精度 高程标准差",
     "camera": "camera cam 相机",
     "lat_ref": "gpslatituderef",
     "lon_ref": "gpslongituderef",
@@ -58,7 +75,9 @@ _COLUMNS = {
 _SETTING_COLUMNS = {"easting": "east", "northing": "north"}
 _EXIFTOOL_GROUPS = ("xmp", "composite", "exif", "gps", "file", "system")
 _UNIT = re.compile(r"\s*(?:[(\[/]\s*([^()\[\]]*?)\s*[)\]]?|[_ ](m|deg|dd|dms|ft|feet|rad|px))$")
-_MAY_REPEAT = ("id", "photo", "time", "fix", "camera", "finding")
+ACCURACIES = ("accuracy", "accuracy_east", "accuracy_north", "accuracy_up")
+# Words, or numbers in no fixed form. A table may have two of each, and the first is read.
+TEXT_COLUMNS = ("id", "photo", "time", "fix", "camera", "finding", *ACCURACIES)
 
 Columns = dict[str, tuple[int, str]]  # each one's place in a row, and its unit
 Names = Mapping[Any, str | int]  # the config's [columns]
@@ -104,7 +123,7 @@ def find_columns(url: str, headings: list[str], names: Names) -> Columns:
             if column not in found or rank < found[column][0]:
                 found[column] = rank, place, unit
                 repeated.pop(column, None)
-            elif rank == found[column][0] and column not in _MAY_REPEAT:
+            elif rank == found[column][0] and column not in TEXT_COLUMNS:
                 repeated[column] = heading
     if repeated and len(found) > 2:
         raise InputError(f"{url} has two columns named {repeated.popitem()[1]!r}. Remove one.")

@@ -24,7 +24,7 @@ _CRS = re.compile(
 )
 _LISTS: dict[Form, tuple[str, ...]] = {
     "marks": ("x", "y", "height", "column", "row", "photo", "id"),
-    "geo": ("photo", "x", "y", "height", "yaw", "pitch", "roll", "accuracy"),
+    "geo": ("photo", "x", "y", "height", "yaw", "pitch", "roll", "accuracy", "accuracy_up"),
 }
 _SAMPLE_ROWS = 20
 

@@ -55,7 +55,7 @@ def own_crs(table: Table) -> CRS | None:
 
 def needs_grid(table: Table) -> bool:
     """Whether it holds grid coordinates and does not say of which grid."""
-    return not (table.crs or table.has("lat", "lon") or _in_degrees(table, _axes(table)))
+    return not (table.crs or (axes := _axes(table))[0] == "lon" or _in_degrees(table, axes))
 
 
 def read_positions(
@@ -85,8 +85,10 @@ def read_positions(
 
 
 def _axes(table: Table) -> tuple[str, str]:
-    pairs = (("lon", "lat"), ("east", "north"), ("x", "y"))
-    return next(pair for pair in pairs if table.has(*pair))
+    """The first pair of coordinate columns, unless another is filled in far more rows."""
+    pairs = [pair for pair in (("lon", "lat"), ("east", "north"), ("x", "y")) if table.has(*pair)]
+    filled = [sum(map(bool, table.cells[pair[0]])) for pair in pairs]
+    return next(pair for pair, rows in zip(pairs, filled, strict=True) if rows >= max(filled) / 2)
 
 
 def _in_degrees(table: Table, axes: tuple[str, str]) -> bool:

@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
-from .columns import Names
+from .columns import TEXT_COLUMNS, Names, find_columns, letters, recognise
 from .layouts import Form, Layout, Needs, find_layout, has_all, named_crs, with_whole_name
 from .numbers import (
     decimal_mark,
@@ -33,7 +33,6 @@ _UNIT_WORDS = {*UNIT_FACTORS, *_PACKED_UNITS, "", "-", "metres", "meters", "deg"
 _UNIT_WORDS |= {"米", "度", "s", "px"}
 _SUMMARY_WORDS = {"total", "totals", "sum", "mean", "average", "rmse", "合计", "总计", "平均"}
 _NO_VALUE = {"", "-", "--", "—", "nan", "na", "n/a", "#n/a", "null", "none", "undef"}
-_TEXT_COLUMNS = ("id", "photo", "time", "fix", "camera", "finding")
 _RULE = re.compile(r"[-=_:+|` ]*")
 
 
@@ -47,6 +46,7 @@ class Table:
     form: Form
     headings: dict[str, str]  # as the file has them
     crs: str | None  # if the file names one
+    unread: tuple[str, ...] = ()  # headings that were not understood
 
     def has(self, *columns: str) -> bool:
         return all(column in self.cells for column in columns)
@@ -92,7 +92,7 @@ def read_table(
     found = [(s, layout) for s, layout in found if layout.form != "bare"] or found
     if not found:
         raise InputError(f"{url} {_what_is_missing(sheets, needs)}")
-    tables = [_body(url, sheet, layout) for sheet, layout in found]
+    tables = [_filled(url, sheet, layout, names or {}) for sheet, layout in found]
     filled = [(sheet.name, t) for (sheet, _), t in zip(found, tables, strict=True) if t.lines]
     if len(filled) > 1:
         raise InputError(
@@ -114,12 +114,32 @@ def _what_is_missing(sheets: list[Sheet], needs: Needs) -> str:
     )
 
 
+def _filled(url: str, sheet: Sheet, layout: Layout, names: Names) -> Table:
+    """Reads the rows, and lets a column that is empty throughout give way to the next best.
+
+    Receivers export every column that they know, and fill only those of the point's own system.
+    """
+    table = _body(url, sheet, layout)
+    empty = {
+        layout.columns[name][0]
+        for name, cells in table.cells.items()
+        if name not in TEXT_COLUMNS and name in table.headings and cells and not any(cells)
+    }
+    headings = ["" if place in empty else text for place, text in enumerate(layout.headings)]
+    columns = layout.columns | (find_columns(url, headings, names) if empty else {})
+    if columns == layout.columns:
+        return table
+    kept = {place for place, _ in columns.values()}
+    headings = [layout.headings[p] if p in kept else text for p, text in enumerate(headings)]
+    return _filled(url, sheet, replace(layout, headings=headings, columns=columns), names)
+
+
 def _body(url: str, sheet: Sheet, layout: Layout) -> Table:
     places = {name: place for name, (place, _) in layout.columns.items()}
     units = {name: unit for name, (_, unit) in layout.columns.items()}
     headings = {name: layout.headings[p] for name, p in places.items() if p < len(layout.headings)}
     as_header = [heading.casefold() for heading in headings.values()]
-    numeric = [n for n, name in enumerate(places) if name not in _TEXT_COLUMNS]
+    numeric = [n for n, name in enumerate(places) if name not in TEXT_COLUMNS]
     body, commented = [], []
     for line, raw in sheet.splittings[layout.separator]():
         if line < layout.first_line:
@@ -148,7 +168,9 @@ def _body(url: str, sheet: Sheet, layout: Layout) -> Table:
         columns["id"] = [name[:-2] for name in columns["id"]]
     mark = decimal_mark([row[n] for _, row in body for n in numeric])
     lines = [line for line, _ in body]
-    return Table(url, lines, columns, units, mark, layout.form, headings, named_crs(sheet))
+    others = (text for place, text in enumerate(layout.headings) if place not in places.values())
+    unread = tuple(text for text in others if letters(text) and not recognise(text))
+    return Table(url, lines, columns, units, mark, layout.form, headings, named_crs(sheet), unread)
 
 
 def _unit(cell: str) -> str:

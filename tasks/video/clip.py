@@ -108,8 +108,11 @@ def _focal_px(capture: Capture, subtitles: Subtitles, settings: Settings) -> Arr
     """For each cue. NaN under digital zoom, which some firmware counts into the focal length."""
     px_per_mm = max(capture.width_px, capture.height_px) / _FILM_WIDTH_MM
     stated_px = settings.focal_length_px or (settings.video.focal_length_35mm or 0) * px_per_mm
-    if stated_px:
-        return np.full(len(subtitles.time_s), stated_px)
+    if stated_px:  # one figure cannot serve a video that zooms, so it goes to the usual setting
+        zooms = np.nan_to_num(subtitles.focal_35mm, nan=1) * np.fmax(subtitles.digital_zoom, 1)
+        settings_used, counts = np.unique(zooms, return_counts=True)
+        usual = np.isclose(zooms, settings_used[counts.argmax()], rtol=0.02)
+        return np.where(usual, stated_px, np.nan)
     usable = (subtitles.focal_35mm >= 8) & ~(subtitles.digital_zoom > 1.01)
     if not usable.any():
         raise PhotoError(

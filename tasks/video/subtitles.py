@@ -1,4 +1,4 @@
-"""DJI's subtitle dialects as one table. docs/video.md lists them."""
+"""DJI's and Autel's subtitle dialects as one table. docs/video.md lists them."""
 
 import math
 import re
@@ -20,7 +20,10 @@ _CLOCK = re.compile(r"(\d{4})[-./](\d\d?)[-./](\d\d?) (\d\d?):(\d\d):(\d\d)(?:[,
 _PAIR = re.compile(rf"\b([a-z_]{{1,16}}) ?[:(=]? ?(?:1/)?({_NUMBER})")  # a shutter of 1/80 is 80
 _TRIPLE = rf" ?\( ?({_NUMBER})[^,()]?, ?({_NUMBER})[^,()]?(?:, ?({_NUMBER})(m?))?"
 _GPS, _HOME, _GIMBAL = (re.compile(name + _TRIPLE) for name in ("(?:gps|rtk)", "home", r"g\.pry"))
-# By preference. The third number in GPS(...) is a count of satellites, and never a height.
+_AUTEL_GPS = re.compile(
+    rf"gps ?\( ?([nsew]): ?({_NUMBER}), ?([nsew]): ?({_NUMBER}), ?({_NUMBER}) ?(m|ft)"
+)
+# By preference. The third number in DJI's GPS(...) is a count of satellites, and never a height.
 _HEIGHTS = ("abs_alt", "altitude", "rel_alt", "barometer", "hb", "h")
 
 
@@ -44,7 +47,7 @@ class Subtitles:
 def parse_subtitles(text: str, order: Order | None = None) -> Subtitles:
     """Raises PhotoError, with the reason, if no cue says where the aircraft was."""
     rows, end_s, decimals, started_at, takeoff, height_key = [], 0.0, 0, None, "", None
-    fault = "they hold no telemetry in a DJI format"
+    fault = "they hold no telemetry in a DJI or Autel format"
     for cue in re.split(r"\n[ \t]*\n", "\n".join(text.lower().splitlines())):
         clock = _clock(cue) if started_at is None or "-->" not in cue else None
         if span := _SPAN.search(cue):
@@ -55,7 +58,7 @@ def parse_subtitles(text: str, order: Order | None = None) -> Subtitles:
             continue
         if clock and started_at is None:
             started_at = clock - timedelta(seconds=time_s)
-        end_s, values = max(end_s, until_s), dict(_PAIR.findall(cue))
+        end_s, values = max(end_s, until_s), dict(_PAIR.findall(cue)) | _autel_values(cue)
         if (position := _position(cue, values, order)) is None:
             continue
         lon, lat = map(float, position)
@@ -93,6 +96,17 @@ def _clock(cue: str) -> datetime | None:
     except ValueError:
         return None
     return clock if 1970 <= year < 3000 else None
+
+
+def _autel_values(cue: str) -> dict[str, str]:
+    """GPS(W: 84.1, N: 34.2, 221m) under the names that DJI gives them."""
+    if not (found := _AUTEL_GPS.search(cue)):
+        return {}
+    values = {"altitude": str(float(found[5]) * (0.3048 if found[6] == "ft" else 1))}
+    for side, degrees in (found.group(1, 2), found.group(3, 4)):
+        sign = "-" if side in "sw" else ""
+        values["latitude" if side in "ns" else "longitude"] = sign + degrees.lstrip("+-")
+    return values
 
 
 def _position(cue: str, values: dict[str, str], order: Order | None) -> tuple[str, str] | None:

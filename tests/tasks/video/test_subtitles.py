@@ -114,3 +114,20 @@ def test_any_text_is_read_or_refused(text):
         assert "subtitles" in str(error)
     else:
         assert (np.abs(read.lonlat) <= (180, 90)).all() and np.isfinite(read.height_m).all()
+
+
+@pytest.mark.parametrize(
+    ("place", "lonlat"),
+    [
+        ("W: 84.100120, N: 34.200130", [-84.10012, 34.20013]),
+        ("S:34.200130, E:84.100120", [84.10012, -34.20013]),
+    ],
+)
+def test_autels_subtitles(place, lonlat):
+    subtitles = parse_subtitles(
+        "1\n00:00:00,000 --> 00:00:01,000\nHOME(W: 84.100000, N: 34.200000) 2026-05-14 10:00:00\n"
+        f"GPS({place}, 221.00m)\nISO:100 SHUTTER:400 EV:0.0 F-NUM:2.8\n"
+        "F.PRY (0.5°, 0.1°, 7.0°), G.PRY (-90.0°, 0.0°, 1.0°)\n"
+    )
+    assert subtitles.lonlat.tolist() == [lonlat] and subtitles.height_m.tolist() == [221]
+    assert subtitles.gimbal_deg.tolist() == [[1, -90, 0]] and subtitles.decimals == 6
