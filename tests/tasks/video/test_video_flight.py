@@ -156,3 +156,10 @@ def test_a_video_gives_the_same_cracks_as_photos(video, site, scheduler, tmp_pat
     assert len(photos) == len(frames) == SPEC.cracks and frames["error_m"].max() < 0.3
     for column in ("length_m", "width_mm"):
         assert frames[column].tolist() == pytest.approx(photos[column].tolist(), rel=0.2)
+
+
+def test_a_stated_focal_length_does_not_serve_the_zoomed_part(video, tmp_path):
+    settings = Settings(video={"step_m": 0.2, "focal_length_35mm": 38})
+    folder = copied(video, tmp_path, lambda t: t.replace("dzoom_ratio: 1", "dzoom_ratio: 2", 8))
+    assert min(numbers(read_flight(str(video[0].parent), settings))) < 8
+    assert min(numbers(read_flight(folder, settings))) >= 8
