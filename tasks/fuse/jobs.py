@@ -13,9 +13,8 @@ from .merge import NEAR_PX, Vertices
 from .stretches import even_starts
 from .tiles import TILE_M
 
-_JOB_M = 5.0  # a network no larger than this across stays whole
 _TWIG_M = 1.0  # anything shorter belongs to what it touches
-_SAMPLE_M = 0.2
+_JOB_M = TILE_M + 2 * _TWIG_M  # a network no larger across than a tile and its twigs stays whole
 _TANGLED = 3  # map cracking is this many times as long as the ground that holds it is across
 _UNLIKE_CRACKS, _UNLIKE_JOINTS = np.log(3), np.log(1.12)  # ratios of widths
 
@@ -84,12 +83,12 @@ class _Strokes:
 
     def dense(self) -> Array:
         """Whether each vertex lies in a circle, one tile across, that one network is tangled in."""
-        along_m = np.cumsum(self.length_m[self.on])
-        samples = self.on[np.searchsorted(along_m, np.arange(0, along_m[-1], _SAMPLE_M))]
+        step_m, along_m = np.median(self.near_m), np.cumsum(self.length_m[self.on])
+        samples = self.on[np.searchsorted(along_m, np.arange(0, along_m[-1], step_m))]
         networks = self._joined(self.stretch, self.touching)
         apart = np.column_stack([self.xyz, TILE_M * networks])[samples]
         counts = KDTree(apart).query_ball_point(apart, TILE_M / 2, return_length=True)
-        seeds = samples[counts * _SAMPLE_M > _TANGLED * TILE_M]
+        seeds = samples[counts * step_m > _TANGLED * TILE_M]
         if not len(seeds):
             return np.zeros(len(self.xyz), bool)
         apart_m, nearest = KDTree(self.xyz[seeds]).query(self.xyz)
