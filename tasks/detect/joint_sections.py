@@ -2,114 +2,76 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
+from scipy.ndimage import map_coordinates
 
 from ...schemas.arrays import Array
+from ...schemas.hazard import NARROWEST_JOINT_MM
 
-WIDEST_JOINT_MM = 200.0
-_REACH_MM, _SEARCH_MM, _FLANK_MM = 190.0, 40.0, 20.0
-_LEAST_WIDTH_PX = 3.4  # any thinner line is blurred to about 3 px, and cannot be measured
-_LANE_PX = 3.0
-_LEAST_DARKNESS = 0.5
-# The sun's disc blurs a shadow by 9 mm for each metre from what casts it. A gap's edge makes
-# this share of its rise within this distance.
-_EDGE_SHARE, _EDGE_PX, _EDGE_MM = 0.6, 3.0, 10.0
-# Shade is lit by the sky alone. So is a gap's floor, but little light gets there.
-_SHADE_BLUE, _SHADE_DARKNESS = 1.15, 0.78
-_SIDES_BRIGHTNESS, _SIDES_COLOUR, _MOST_SATURATION = 0.7, 0.12, 0.35
-_REMAP_LIMIT = 32_000  # OpenCV's, on any side
+_WIDEST_JOINT_MM = 200.0
+_BLUR_PX = 3.4  # any thinner line is blurred to about this width, and cannot be measured
+# The sun's disc blurs a shadow by 9 mm for each metre from what casts it. A gap's edge is sharper.
+_EDGE_MM, _PART_WAY = 10.0, 0.6
+# Shade is lit by the sky alone, and so is blue. So is a gap's floor, but little light gets there.
+_BLUER, _DARKEST_SHADE = 1.15, 0.22
 
 
 class Sections(NamedTuple):
     """A value for each cut."""
 
-    shift_px: Array  # of the band's centre, along the normal
+    centre_px: Array
     width_px: Array
-    is_gap: Array  # dark, sharp-edged, and with like concrete on both sides
+    is_gap: Array  # wide, sharp-edged, at most half as bright as its sides, and not shade
 
 
-def cut_sections(
-    rgb: Array, points_px: Array, normals: Array, mm_per_px: float, lanes: int = 1
-) -> Sections:
-    """Each cut is the mean of `lanes` side by side, which calms coarse aggregate."""
-    step_px = 1.0 if mm_per_px > 2 else 2.0
-    step_mm = step_px * mm_per_px
-    middle = int(_REACH_MM / step_mm) + 4
-    offsets_px = step_px * np.arange(-middle, middle + 1)
-    sideways = normals[:, ::-1] * [-1, 1] * _LANE_PX
-    samples = (
-        _sample(rgb, points_px + n * sideways, normals, offsets_px)
-        for n in np.arange(lanes) - (lanes - 1) / 2
+def cut_sections(rgb: Array, points_px: Array, normals: Array, mm_per_px: float) -> Sections:
+    """Measures the dark band at each point, along its normal."""
+    edge_px = max(_BLUR_PX, _EDGE_MM / mm_per_px)
+    count = int(_WIDEST_JOINT_MM / mm_per_px) + 2
+    offsets_px = np.arange(-count, count + 1)
+    places_px = points_px[:, None] + offsets_px[:, None] * normals[:, None]
+    green = np.asarray(map_coordinates(rgb[..., 1], places_px.T[::-1], np.float32, 1, "nearest")).T
+
+    # The band is the run round the darkest sample near the middle, up to half way to the surface.
+    near = np.abs(offsets_px) <= NARROWEST_JOINT_MM / mm_per_px + 1
+    darkest_px = offsets_px[near][green[:, near].argmin(axis=1), None]
+    surface = np.minimum(
+        green[:, : count // 2].mean(axis=1), green[:, -(count // 2) :].mean(axis=1)
     )
-    colours = np.stack(list(samples)).mean(axis=0, dtype=np.float32)
-    green, rows, index = (
-        colours[..., 1],
-        np.arange(len(colours)),
-        np.arange(len(offsets_px)),
-    )
+    light = green > (surface + green[:, near].min(axis=1))[:, None] / 2
+    start_px = np.where(light & (offsets_px < darkest_px), offsets_px, offsets_px[0]).max(axis=1)
+    stop_px = np.where(light & (offsets_px > darkest_px), offsets_px, offsets_px[-1]).min(axis=1)
+    half_px = (stop_px - start_px)[:, None] / 2
+    across_px = offsets_px - (start_px + stop_px)[:, None] / 2
+    beyond_px = np.abs(across_px) - half_px
 
-    search = int(_SEARCH_MM / step_mm) + 1
-    darkest = middle - search + green[:, middle - search : middle + search + 1].argmin(axis=1)
-    far = middle // 3
-    surface = np.minimum(green[:, :far].mean(axis=1), green[:, -far:].mean(axis=1))
-    light = green > ((surface + green[rows, darkest]) / 2)[:, None]
-    start = np.where(light & (index < darkest[:, None]), index, 0).max(axis=1) + 1
-    stop = np.where(light & (index > darkest[:, None]), index, index[-1]).min(axis=1)
+    def mean(where: Array) -> Array:
+        return np.sum(green * where, axis=1) / np.maximum(where.sum(axis=1), 1)
 
-    # All cuts end to end as one row, so that any stretch's sum is one subtraction.
-    sums, firsts = cv2.integral(colours.reshape(1, -1, 3), sdepth=cv2.CV_64F)[1], rows * len(index)
+    floor = mean(np.abs(across_px) <= np.maximum(half_px - edge_px, 1 / 2))[:, None]
+    flank = (beyond_px > edge_px / 2) & (beyond_px < 2 * edge_px)
+    left, right = (mean(flank & side)[:, None] for side in (across_px < 0, across_px > 0))
+    sides = np.where(across_px < 0, left, right)  # two slabs are seldom equally bright
+    # Darkness over the floor's, summed, is the width, which blur does not change.
+    depth = (sides - green) / np.maximum(sides - floor, 1) * (beyond_px <= edge_px / 2)
+    width_px = depth.sum(axis=1)
+    shift_px = depth @ offsets_px / np.maximum(depth.sum(axis=1), 1)
+    centres_px = points_px + shift_px[:, None] * normals
 
-    def mean(low: Array, high: Array) -> Array:
-        low = np.minimum(np.maximum(low, 0), len(index) - 1)
-        high = np.minimum(np.maximum(high, low + 1), len(index))
-        return (sums[firsts + high] - sums[firsts + low]) / (high - low)[:, None] + 1
-
-    edge, flank = max(3, round(10 / step_mm)), max(3, round(_FLANK_MM / step_mm))
-    inset, centre = (stop - start + 1) // 3, (start + stop) // 2
-    floor = mean(start + inset, stop - inset)
-    left, right = mean(start - edge - flank, start - edge), mean(stop + edge, stop + edge + flank)
-    # Each half's darkness over its floor's is that half's width, which blur does not change.
-    halves, depths = [], [np.maximum(side[:, 1] - floor[:, 1], 1) for side in (left, right)]
-    spans = (start - edge, centre), (centre, stop + edge)
-    for side, depth, (low, high) in zip((left, right), depths, spans, strict=True):
-        halves.append((side[:, 1] - mean(low, high)[:, 1]) * (high - low) / depth)
-    width_px = step_px * (halves[0] + halves[1])
-    shift_px = step_px * (centre - 0.5 - middle + (halves[1] - halves[0]) / 2)
-
-    across_px = max(_EDGE_PX, _EDGE_MM / mm_per_px) * np.array([-1, 1]) / 2
-    places_px = shift_px + np.array([-1, 1])[:, None, None] * (width_px / 2 + across_px[:, None])
-    at = (places_px / step_px + middle).clip(0, len(index) - 1) + firsts
-    inner, outer = np.interp(at, np.arange(green.size), green.ravel()).sum(axis=0)
-    sharp = outer - inner > _EDGE_SHARE * (depths[0] + depths[1])
-    is_gap = sharp & _looks_like_gap(left, floor, right)
-    is_gap &= (width_px > _LEAST_WIDTH_PX) & (width_px < WIDEST_JOINT_MM / mm_per_px)
-    return Sections(shift_px, width_px, is_gap)
-
-
-def _sample(rgb: Array, points_px: Array, normals: Array, offsets_px: Array) -> Array:
-    reach_px, last_px = offsets_px[-1] + 2, np.array(rgb.shape[1::-1]) - 1
-    low = (points_px.min(axis=0) - reach_px).clip(0, last_px).astype(int)
-    high = (points_px.max(axis=0) + reach_px).clip(0, last_px).astype(int) + 1
-    if len(points_px) > 1 and max(*(high - low), len(points_px)) > _REMAP_LIMIT:
-        halves = zip(np.array_split(points_px, 2), np.array_split(normals, 2), strict=True)
-        return np.concatenate([_sample(rgb, *half, offsets_px) for half in halves])
-    x, y = (
-        (points_px[:, n, None] - low[n] + normals[:, n, None] * offsets_px).astype(np.float32)
-        for n in (0, 1)
-    )
-    crop = rgb[low[1] : high[1], low[0] : high[0]]
-    return cv2.remap(crop, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-
-
-def _looks_like_gap(left: Array, floor: Array, right: Array) -> Array:
-    """From mean colours. A waterline or a kerb has unlike sides, and grass is no concrete."""
-    dimmer = np.minimum(left[:, 1], right[:, 1])
-    darkness, sides = 1 - floor[:, 1] / dimmer, left + right
-    blue = floor[:, 2] / floor[:, 0] > _SHADE_BLUE * sides[:, 2] / sides[:, 0]
-    return (
-        (darkness > np.where(blue, _SHADE_DARKNESS, _LEAST_DARKNESS))
-        & (dimmer > _SIDES_BRIGHTNESS * np.maximum(left[:, 1], right[:, 1]))
-        & (np.abs(left / left[:, 1:2] - right / right[:, 1:2]).max(axis=1) < _SIDES_COLOUR)
-        & (sides.min(axis=1) > (1 - _MOST_SATURATION) * sides.max(axis=1))
-    )
+    # Colours, at the centre and half a width beyond each edge.
+    beside_px = centres_px + np.array([-1, 0, 1])[:, None, None] * width_px[:, None] * normals
+    last_px = np.array(rgb.shape[1::-1]) - 1
+    x, y = np.rint(beside_px).clip(0, last_px).astype(int).T
+    blue = (rgb[y, x, 2] + 1.0) / (rgb[y, x, 0] + 1.0)
+    shade = blue[:, 1] > _BLUER * blue[:, ::2].mean(axis=1)
+    is_gap = (floor < np.minimum(left, right) * np.where(shade, _DARKEST_SHADE, 1 / 2)[:, None])[
+        :, 0
+    ]
+    is_gap &= np.ptp(np.log(blue[:, ::2]), axis=1) < np.log(_BLUER)  # a waterline has unlike sides
+    # Few samples of a sharp band lie part of the way down its edges.
+    is_gap &= np.sum(np.abs(2 * depth - 1) < _PART_WAY, axis=1) < 2 * edge_px
+    # Both edges must be in the picture.
+    edges_px = (beside_px + centres_px) / 2
+    is_gap &= ((edges_px > edge_px / 2) & (edges_px < last_px - edge_px / 2)).all(axis=(0, 2))
+    is_gap &= width_px > max(_BLUR_PX, NARROWEST_JOINT_MM / mm_per_px)
+    return Sections(centres_px, width_px, is_gap & (width_px < _WIDEST_JOINT_MM / mm_per_px))
