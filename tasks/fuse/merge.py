@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from ...schemas.arrays import Array
-from ..geometry.lines import runs, smooth, unit_normals
+from ..geometry.lines import line_length, runs, smooth, unit_normals
 from ..locate.pieces import Piece
 
 NEAR_PX = 14  # lines closer than this touch, or are the same line
@@ -90,8 +90,8 @@ class Vertices:
             np.minimum.at(away_m, a[pairs] - own[0], apart_m[pairs])
             keeper[a[pairs]] = keeper[b[pairs]]
             # A new stretch is followed back to the line that it leaves.
-            new = binary_opening(np.isinf(away_m))
-            new = binary_dilation(new, None, NEAR_PX // 2, away_m > 2 * self.pixel_m[own])
+            new, step_m = binary_opening(np.isinf(away_m)), line_length(self.xyz[own]) / len(own)
+            new = binary_dilation(new, None, NEAR_PX // 2, away_m > step_m)
             new |= np.isinf(away_m)
             keeper[own[new]] = own[new]
         return keeper

@@ -47,6 +47,15 @@ def test_one_open_slab_in_a_long_joint_is_found(start_m, length_m, seed):
     assert grade.width_mm == pytest.approx(60, abs=3) and grade.hazard == "critical"
 
 
+@given(st.integers(0, 999))
+def test_a_joint_is_one_row_wherever_its_views_hand_over(seed):
+    ends_m = np.arange(0, 12, 2) + np.random.default_rng(seed).uniform(0, 0.5, 6)
+    views = [joint((x, 0), (x + 3, 0), 60, frame) for frame, x in enumerate(ends_m)]
+    sparse = [view.part(slice(None, None, 4)) for view in views]  # as joints are traced
+    ((row, _),) = graded(sparse)
+    assert row.length_m == pytest.approx(np.ptp(ends_m) + 3, abs=0.1)
+
+
 def test_the_joint_limit_is_a_setting():
     tight = [joint((0, 0, 0), (3, 0, 0), 35)]
     assert graded(tight) == []
