@@ -8,32 +8,28 @@ from scipy.spatial.transform import Rotation
 
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
-from ...schemas.frames import Lens
 from ...schemas.results import CalibrationReport
 from ..geometry.camera import Camera
 from ..geometry.lens import turned_lens, turned_pixels
 from ..survey import Survey, Ties
-from .adjust import Solution, adjust
-from .focal import focal_is_in_doubt, found_lenses, with_lenses
+from .adjust import Solution
+from .focal import Block, Fit, best_fit
 from .headings import Headings, find_headings
 from .relief import correct_terrain, triangulate
 from .strips import strip_numbers
 from .uncertainty import ground_sigma_m
-from .unknowns import LENS, ROTATION, SHIFT, Unknowns, changed_lens, lay_out
+from .unknowns import LENS, ROTATION, SHIFT, Unknowns, changed_lens
 
 _HALF_TURN = np.diag([-1.0, -1, 1])
 _DOUBT_SIGMA = 0.3  # flying heights
-_WILD_FOCAL_SHARE = 1.0  # a change this large means that the adjustment ran away
-_CLEARLY_BETTER = 0.8
 _PLAUSIBLE_HEIGHT_M = (1.0, 1000.0)
 
 
 class Adjusted(NamedTuple):
-    """The last solution, and the headings and lenses that it started from."""
+    """The last solution, and the headings that it started from."""
 
     headings: Headings
-    lenses: list[Lens]
-    solution: Solution
+    fit: Fit
 
 
 def refine(survey: Survey) -> None:
@@ -41,38 +37,19 @@ def refine(survey: Survey) -> None:
     ties, strips = survey.matched_ties(), strip_numbers(survey.tagged)
     wall = survey.section.face.is_wall  # a turn within it is the gimbal's roll, which is sound
     headings = find_headings(survey, [] if wall else ties, strips)
-    earlier, lenses = None, [camera.lens for camera in survey.tagged]
-    old: Adjusted | None = survey.adjusted
-    if (
-        old
-        and 2 * len(old.solution.sound_pairs) > len(ties) > 0
-        and headings.are_like(old.headings)
-    ):
-        headings, lenses, earlier = old
-    start, has_dsm = with_lenses(headings.applied(survey.tagged), lenses), bool(survey.settings.dsm)
-    upright = [_upright(pair, start, headings.turned) for pair in ties]
-    dsm = survey.site.terrain if has_dsm else None
-    unknowns = lay_out(survey.poses, lenses, strips, has_dsm)
-    solution = adjust(start, upright, unknowns, dsm, earlier)
-    if focal_is_in_doubt(start, unknowns, solution):
-        found, sharp = found_lenses(start, upright, survey.poses, strips, dsm)
-        if found != lenses:
-            zoomed, layout = (
-                with_lenses(start, found),
-                lay_out(survey.poses, found, strips, has_dsm),
-            )
-            rival = adjust(zoomed, upright, layout, dsm)
-            # Over flat ground a free focal length drifts, and the ties fit no better for it.
-            before_px, after_px = (
-                _miss_px(start, unknowns, solution),
-                _miss_px(zoomed, layout, rival),
-            )
-            closer = rival.relief_misfit < _CLEARLY_BETTER * solution.relief_misfit
-            if after_px < (1 / _CLEARLY_BETTER if sharp or closer else _CLEARLY_BETTER) * before_px:
-                start, lenses, unknowns, solution = zoomed, found, layout, rival
-    if np.isinf(_miss_px(start, unknowns, solution)):
-        solution, ties = adjust(start, [], unknowns, None), []  # the tags, with their wide sigma
-    survey.adjusted = Adjusted(headings, lenses, solution)
+    earlier, has_dsm = None, bool(survey.settings.dsm)
+    if survey.adjusted:
+        old_headings, old = survey.adjusted
+        if 2 * len(old.solution.sound_pairs) > len(ties) > 0 and headings.are_like(old_headings):
+            headings, earlier = old_headings, old
+    cameras = headings.applied(survey.tagged)
+    upright = [_upright(pair, cameras, headings.turned) for pair in ties]
+    block = Block(cameras, upright, survey.poses, strips, survey.site.terrain if has_dsm else None)
+    fit = best_fit(block, earlier)
+    if fit.ran_away:  # back to the tags, with their wide sigma
+        fit, ties = replace(block, ties=[]).fit(fit.lenses), []
+    survey.adjusted = Adjusted(headings, fit)
+    start, unknowns, solution = fit.start, fit.unknowns, fit.solution
     ties = [pair for pair, sound in zip(ties, solution.sound_pairs, strict=True) if sound]
 
     survey.cameras = _corrected(start, unknowns, solution.values, headings.turned)
@@ -97,14 +74,6 @@ def refine(survey: Survey) -> None:
     survey.in_doubt = (survey.tie_counts == 0) & (guessed | erratic)
     survey.sigma_m += survey.in_doubt * _DOUBT_SIGMA * heights_m
     survey.calibration = _report(survey, unknowns, solution, headings)
-
-
-def _miss_px(start: list[Camera], unknowns: Unknowns, solution: Solution) -> float:
-    """How far tie rays miss each other; infinite if the adjustment ran away."""
-    changes = solution.values[unknowns.blocks["lens"][:, 0]]
-    if not np.abs(changes).max() < _WILD_FOCAL_SHARE:
-        return np.inf
-    return solution.ray_sigma_rad * start[0].lens.fx_px * (1 + changes[unknowns.lens_numbers[0]])
 
 
 def _upright(ties: Ties, cameras: list[Camera], turned: Array) -> Ties:

@@ -48,7 +48,7 @@ def _flight_fits_badly(survey: Survey) -> bool:
     ]
     far_m = max(_MOVED_FIX_M, _MOVED_FIX_SHARE * np.median(np.abs(survey.flying_heights_m())))
     moved = 2 * sum(move_m > far_m for move_m in moves_m) > len(tied)
-    return bool(moved) or survey.adjusted.solution.fits_badly(survey.cameras[tied[0]].lens)
+    return bool(moved) or survey.adjusted.fit.solution.fits_badly(survey.cameras[tied[0]].lens)
 
 
 def _failed_partners(survey: Survey) -> dict[int, list[int]]:

@@ -38,7 +38,7 @@ def row_fixes(table: Table, sideways_m: Array, default: Gnss) -> list[Gnss]:
     """The worse of what each row's flag and its accuracy say; `default` if it has neither."""
     cells = table.cells.get("fix", [""] * len(table.lines))
     is_rtklib = letters(table.headings.get("fix", "")) == "q"
-    flags = {cell: _flag(cell, is_rtklib) for cell in set(cells)}
+    flags: dict[str, Gnss | None] = {cell: _flag(cell, is_rtklib) for cell in set(cells)}
     return [
         worst_fix(flags[cell], gnss_of_accuracy(sigma_m)) or ("single" if cell else default)
         for cell, sigma_m in zip(cells, sideways_m.tolist(), strict=True)

@@ -65,11 +65,15 @@ def has_all(columns: Columns, needs: Needs) -> bool:
 
 
 def _headed(url: str, heads: dict[str, list[Row]], names: Names, needs: Needs) -> Layout | None:
-    layouts = []
+    layouts, faults = [], []
     for separator, rows in heads.items():
         for number, (line, cells) in enumerate(rows):
             headings = _with_units(cells) if separator == SPACES else cells
-            columns = find_columns(url, headings, names)
+            try:
+                columns = find_columns(url, headings, names)
+            except InputError as error:  # split at spaces, "Easting RMS" is a second Easting
+                faults.append(error)
+                break
             if has_all(columns, needs) and not any(
                 is_number(cells[p]) for p, _ in columns.values()
             ):
@@ -79,6 +83,8 @@ def _headed(url: str, heads: dict[str, list[Row]], names: Names, needs: Needs) -
                     separator = "\t" if "\t" in "".join(rows[-1][1]) else SPACES
                 layouts.append(Layout("headed", separator, line + 1, columns, headings))
                 break
+    if faults and not layouts:
+        raise faults[0]
     return max(layouts, key=lambda layout: len(layout.columns), default=None)
 
 

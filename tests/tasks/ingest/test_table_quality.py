@@ -105,12 +105,14 @@ def test_pix4ds_two_files_are_one_solution(tmp_path):
     assert poses_of(tmp_path, "yaw_deg") == pytest.approx([40.817] * 3, abs=0.001)
 
 
-def test_grid_columns_serve_where_longitude_and_latitude_are_empty(tmp_path):
+@pytest.mark.parametrize("separator", [",", "\t", ", "])
+def test_grid_columns_serve_where_longitude_and_latitude_are_empty(separator, tmp_path):
     x, y = TO_UTM.transform(112.5, 33)
-    (path := tmp_path / "points.csv").write_text(
-        "Name,Easting,Northing,Elevation,Longitude,Latitude,Ellipsoidal height,Base longitude\n"
-        f"C01,{x},{y},149.8,,,,111.7\n"
+    text = (
+        "Name,Easting,Northing,Elevation,Longitude,Latitude,Ellipsoidal height,Easting RMS\n"
+        f"C01,{x},{y},149.8,,,,0.01\n"
     )
+    (path := tmp_path / "points.csv").write_text(text.replace(",", separator))
     points = read_table(str(path))
     lonlat = read_positions(points, CRS.from_epsg(32649), None, "--crs")[0].lonlat
     assert lonlat[0] == pytest.approx([112.5, 33]) and points.numbers("height") == [149.8]
