@@ -85,6 +85,7 @@ def test_the_python_api_reports_to_nobody(tmp_path):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), DeadEnd) as proxy:
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         env = kept | {"HOME": str(tmp_path), "NO_PROXY": "127.0.0.1"}
+        env["PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS"] = "180"
         env |= dict.fromkeys(
             ("HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{proxy.server_address[1]}"
         )
