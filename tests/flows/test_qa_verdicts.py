@@ -173,3 +173,14 @@ def test_on_a_wall_cracks_pair_by_height_too_and_a_miss_is_a_miss(tmp_path, vali
     metrics = validate(wall, file=file)
     assert (metrics.matched, metrics.missed, metrics.outside) == (11, 1, 0)
     assert metrics.height_error_m.max < 0.1
+
+
+def test_checkpoints_on_an_old_datum_are_refused_or_shifted(validate, tmp_path):
+    lonlat = np.array([(23.7 + 1e-4 * n, 38 + 1e-5 * n**2) for n in range(8)])
+    pd.DataFrame(lonlat, columns=["lon", "lat"]).to_csv(found := tmp_path / "found.csv")
+    x, y = Transformer.from_crs(4326, 2100, always_xy=True).transform(*lonlat.T)
+    rows = [f"{east:.3f},{north:.3f}" for east, north in zip(x, y, strict=True)]
+    (file := tmp_path / "true.csv").write_text("\n".join(["EPSG:2100", "easting,northing", *rows]))
+    with pytest.raises(InputError, match="--pose-crs"):
+        validate(None, file=file, detections=found)
+    assert validate(None, file=file, detections=found, pose_crs="EPSG:4326").max_m < 0.01
