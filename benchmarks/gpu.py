@@ -29,7 +29,7 @@ from canalscan.tasks.detect.cpu import CpuGraph
 from canalscan.tasks.detect.cuda import tiled_detector
 from canalscan.tasks.detect.decode import decode_rgb
 from canalscan.tasks.detect.look import look_at
-from canalscan.tasks.detect.whole import detect_picture
+from canalscan.tasks.detect.search import detect_picture
 from canalscan.tasks.evaluate.scores import Counts, centreline_counts
 from canalscan.tasks.models.checkpoint import load_network
 from canalscan.tasks.models.weights_file import SHIPPED, graph_paths

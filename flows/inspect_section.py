@@ -3,7 +3,7 @@
 from ..schemas.batch import Batch
 from ..tasks.calibrate.task import calibrate
 from ..tasks.cover.coverage import Coverage
-from ..tasks.cover.task import cover, crop_as_paper, look_again, measure_coverage
+from ..tasks.cover.task import cover, crop_as_paper, look_again, map_coverage, measure_coverage
 from ..tasks.fuse.cracks import Crack
 from ..tasks.fuse.task import fuse
 from ..tasks.locate.task import locate
@@ -20,22 +20,23 @@ def inspect_section(survey: Survey, eyes: Eyes) -> Findings:
     orient(survey, eyes)
     inspect = _inspect_as_paper if survey.settings.method == "paper" else _inspect
     cracks, coverage = inspect(survey, eyes)
-    return gather_findings(survey, cracks.items, coverage.patches())
+    return gather_findings(survey, cracks.items, map_coverage(survey, coverage, cracks).items)
 
 
 def _inspect(survey: Survey, eyes: Eyes) -> tuple[Batch[Crack], Coverage]:
     """Look once everywhere, then again where it matters.
 
-    Each round's calibration moves the footprints, and a broken photo leaves a hole, so the cover
-    is topped up until nothing more can be seen. Second looks go with the top-ups, which often
-    read the same photos.
+    Each round's calibration moves the footprints, and a broken or poor photo leaves a hole, so the
+    cover is topped up until nothing more can be seen. Second looks go with the top-ups, which
+    often read the same photos.
     """
     requests, rounds = cover(survey), 0
     eyes.start_keeping()
     while True:
         detect(survey, requests, eyes)
         calibrate(survey)
-        cracks, coverage = fuse(survey, locate(survey)), measure_coverage(survey)
+        coverage = measure_coverage(survey)
+        cracks = fuse(survey, locate(survey), coverage.lining())
         rounds += 1
         if rounds == _MAX_ROUNDS or not (requests := look_again(survey, coverage, cracks)):
             return cracks, coverage

@@ -1,9 +1,10 @@
 """What travels to a worker and back. Whole photos never do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from .arrays import Array
+from .coverage import Lining
 
 
 class Window(NamedTuple):
@@ -22,6 +23,7 @@ class Request:
     windows: tuple[Window, ...]  # none where the photo is read for tie points alone
     wants_features: bool
     gsd_mm: float = 0.0  # roughly, in the middle of the photo; 0 if unknown
+    lining: Lining | None = ("concrete",)  # None: the photo is not judged at all
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,26 @@ class Trace:
     joint: bool = False  # a wide joint between slabs, not a crack
     width_doubt: float = 0.0  # one sigma of the correction for blur and haze, as a share of width
     poor: bool = False  # it lies where the picture is blurred, dark or dazzled
+
+    def part(self, span: slice) -> "Trace":
+        names = ("line_px", "width_px", "probability")
+        return replace(self, **{name: getattr(self, name)[span] for name in names})
+
+
+@dataclass(frozen=True, slots=True)
+class SurfaceMap:
+    """What a whole photo shows. The arrays have a value for each square cell."""
+
+    cell_px: int
+    lining: Array  # its probability, 0 to 255
+    material: Array  # the likeliest other than lining, as a place in MATERIALS
+    unknown: Array  # too spoilt to tell what it is
+    fault: Array  # 0, or 1 more than a place in FAULTS
+    thinnest_px: Array  # of the cracks that would be found
+
+    @property
+    def clear_lining(self) -> Array:
+        return (self.lining > 127) & (self.fault == 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,3 +83,5 @@ class Look:
     features: Features | None = None
     fault: str | None = None  # why the photo cannot be used
     chips: tuple[Chip, ...] = ()
+    surface: SurfaceMap | None = None
+    patches: tuple[Chip, ...] = ()  # pictures of things on or beside the lining

@@ -12,7 +12,7 @@ from shapely.geometry.base import BaseGeometry
 from ..infra import storage
 from ..schemas.arrays import Array
 from ..schemas.frames import Pose
-from ..schemas.looks import Features, Look, Request, Window
+from ..schemas.looks import Features, Look, Request, SurfaceMap, Window
 from ..schemas.results import CalibrationReport
 from ..schemas.settings import Settings
 from .geometry import attitude
@@ -111,6 +111,7 @@ class Survey:
         self.ties: dict[tuple[int, int], Ties | None] = {}  # None: tried, and nothing matched
         self.looks: list[Look] = []
         self.windows: dict[int, list[Window]] = defaultdict(list)
+        self.surfaces: dict[int, SurfaceMap] = {}
         self.rejected: dict[int, str] = {}
         self.assumed_height_m: float | None = None
         self._centres: tuple[list[Camera], Array] = [], np.empty((0, 3))
@@ -123,13 +124,16 @@ class Survey:
         if windows:
             height_m = camera.centre_xyz[2] - self.terrain.height_m(camera.centre_xyz[None])[0]
             gsd_mm = float(f"{1000 * abs(height_m) / camera.lens.fx_px:.2g}")
-        return Request(frame, url, windows, wants_features, gsd_mm)
+        lining = None if self.settings.method == "paper" else self.settings.lining
+        return Request(frame, url, windows, wants_features, gsd_mm, lining)
 
     def record(self, looks: Iterable[Look]) -> None:
         # Sorted, so that results do not depend on which worker finished first.
         for look in sorted(looks, key=lambda look: look.frame):
             if look.features:
                 self.features[look.frame] = look.features
+            if look.surface:
+                self.surfaces[look.frame] = look.surface
             if look.fault:
                 self.reject(look.frame, look.fault)
             elif look.windows:

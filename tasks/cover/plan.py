@@ -11,6 +11,7 @@ from ...schemas.looks import Request, Window
 from ..geometry.lens import inset_px
 from ..survey import Survey
 from .footprints import EDGE_PX
+from .prospects import promising
 from .selection import choose_sets
 from .sights import Sight, inspections_of, middle_value, sample_region, sample_spacing_m, sights_of
 from .windows import windows_around
@@ -24,10 +25,10 @@ _GUESSED_SIGMA_M = 0.3
 
 
 def plan_cover(survey: Survey, region: BaseGeometry) -> list[Request]:
-    """Windows that show all of `region` that any usable photo shows."""
+    """Windows that show all of `region` that any usable photo may show well."""
     spacing_m = sample_spacing_m(survey)
     points_xyz = sample_region(survey, region, spacing_m, edge=True)
-    sights = list(sights_of(survey, points_xyz, _usable(survey)))
+    sights = list(promising(survey, sights_of(survey, points_xyz, _usable(survey))))
     pads_px = {s.frame: _margin_px(survey, s, points_xyz, 0.7 * spacing_m) for s in sights}
     chosen = _choose(survey, points_xyz, sights, pads_px, lambda sight: np.ones(len(sight.points)))
     return _requests(survey, chosen, pads_px)
@@ -58,7 +59,7 @@ def plan_second_look(survey: Survey, points_xyz: Array, views: Array | int = 2) 
 
     sights = [
         s.only(~np.isin(wanted[s.points], shown.get(s.frame, [])))
-        for s in sights_of(survey, points_xyz, _usable(survey))
+        for s in promising(survey, sights_of(survey, points_xyz, _usable(survey)))
     ]
     sights = [sight for sight in sights if len(sight.points)]
     pads_px = {s.frame: _margin_px(survey, s, points_xyz, 0) for s in sights}

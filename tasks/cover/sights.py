@@ -11,6 +11,7 @@ from shapely.geometry.base import BaseGeometry
 from ...schemas.arrays import Array
 from ..geometry.lens import inset_px
 from ..site.load import MAX_REACH
+from ..surface.lining import at_pixels
 from ..survey import Survey
 from .footprints import EDGE_PX, outlines_xy
 
@@ -110,11 +111,17 @@ def _points_near(
             yield n, np.concatenate([members[square] for square in found])
 
 
+def in_windows(survey: Survey, sight: Sight) -> Array:
+    """Whether each point lies in a window of its photo that was searched."""
+    boxes, pixels = np.reshape(survey.windows.get(sight.frame, []), (-1, 1, 4)), sight.pixels + 0.5
+    inside = ((pixels >= boxes[..., :2]) & (pixels < boxes[..., 2:])).all(axis=2).any(axis=0)
+    return inside & (inset_px(survey.cameras[sight.frame].lens, sight.pixels) > EDGE_PX - 1)
+
+
 def inspections_of(survey: Survey, points_xyz: Array) -> Iterator[Sight]:
-    """Sights cut down to the windows that were really inspected."""
+    """Sights cut down to where a crack would have been found: searched lining, clearly shown."""
     for sight in sights_of(survey, points_xyz, sorted(survey.windows)):
-        boxes, pixels = np.array(survey.windows[sight.frame])[:, None], sight.pixels + 0.5
-        inside = ((pixels >= boxes[..., :2]) & (pixels < boxes[..., 2:])).all(axis=2).any(axis=0)
-        yield sight.only(
-            inside & (inset_px(survey.cameras[sight.frame].lens, sight.pixels) > EDGE_PX - 1)
-        )
+        shown = in_windows(survey, sight)
+        if surface := survey.surfaces.get(sight.frame):
+            shown &= at_pixels(surface.clear_lining, surface.cell_px, sight.pixels)
+        yield sight.only(shown)

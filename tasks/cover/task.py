@@ -9,12 +9,13 @@ from ...schemas.looks import Request
 from ..calibrate.choose import supporting_photos
 from ..fuse.cracks import Crack
 from ..survey import Survey
-from .coverage import Coverage
+from .coverage import Coverage, Tract, with_openings
 from .footprints import area_to_inspect
 from .plan import plan_cover, plan_second_look, plan_stereo
 from .windows import paper_crop
 
 _OVERLAP_M = 0.5
+_FINENESS = 2
 
 
 @stage
@@ -39,7 +40,7 @@ def look_again(survey: Survey, coverage: Coverage, candidates: Batch[Crack]) -> 
     if (cell := survey.section.cell) is not None:  # what lies beyond is the next section's
         own = shapely.contains_xy(cell.buffer(_OVERLAP_M), *points_xyz[:, :2].T)
         points_xyz, views = points_xyz[own], views[own]
-    wanted = plan_cover(survey, coverage.unseen())
+    wanted = plan_cover(survey, coverage.worth_another_look())
     wanted += plan_second_look(survey, points_xyz, views)
     wanted += supporting_photos(survey, sorted(survey.windows))
     wanted += plan_stereo(survey, area_to_inspect(survey))
@@ -49,6 +50,19 @@ def look_again(survey: Survey, coverage: Coverage, candidates: Batch[Crack]) -> 
 @stage
 def measure_coverage(survey: Survey) -> Coverage:
     return Coverage(survey)
+
+
+@stage
+def map_coverage(survey: Survey, coverage: Coverage, cracks: Batch[Crack]) -> Batch[Tract]:
+    """The final pieces: finer where the ground is not all alike, and with openings cut out."""
+    outlines = [
+        shapely.LineString(piece.line_xyz[:, :2]).buffer(float(piece.width_mm.mean()) / 2000, 2)
+        for crack in cracks
+        if crack.is_opening
+        for piece in crack.pieces
+    ]
+    tracts = (coverage if coverage.is_plain else Coverage(survey, _FINENESS)).tracts()
+    return Batch(with_openings(tracts, shapely.union_all(outlines)))
 
 
 def _by_photo(requests: list[Request]) -> Batch[Request]:

@@ -25,16 +25,18 @@ def cut_chips(rgb: Array, traces: Sequence[Trace]) -> tuple[Chip, ...]:
     groups: dict[tuple[int, bool], list[Array]] = {}
     for trace, (rows, columns) in zip(traces, cells, strict=True):
         groups.setdefault((int(labels[rows[0], columns[0]]), trace.joint), []).append(trace.line_px)
-    return tuple(_chip(rgb, np.concatenate(lines)) for lines in groups.values())
+    return tuple(cut_chip(rgb, np.concatenate(lines)) for lines in groups.values())
 
 
-def _chip(rgb: Array, pixels: Array) -> Chip:
+def cut_chip(rgb: Array, pixels: Array) -> Chip:
+    """A picture that takes in all these pixels."""
     size, low, high = np.array(rgb.shape[1::-1]), pixels.min(axis=0), pixels.max(axis=0)
     sides = high - low + 2 * _PAD_PX
     sides = np.minimum(np.maximum(sides, max(_LEAST_PX, sides.max() / 2)), size).astype(int)
     corner = np.clip((low + high - sides) // 2, 0, size - sides).astype(int)
     box = Window(*corner.tolist(), *(corner + sides).tolist())
-    part = rgb[box.top : box.bottom, box.left : box.right]
-    if (shrink := _MOST_PX / sides.max()) < 1:
+    step = max(1, sides.max() // (2 * _MOST_PX))
+    part = rgb[box.top : box.bottom : step, box.left : box.right : step]
+    if (shrink := _MOST_PX / max(part.shape)) < 1:
         part = cv2.resize(part, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     return Chip(box, simplejpeg.encode_jpeg(np.ascontiguousarray(part), 75, "RGB", "420"))

@@ -1,21 +1,25 @@
 """Everything that is done with one photo's pixels."""
 
+from functools import partial
+
 import numpy as np
 
+from ...schemas.arrays import Array
 from ...schemas.errors import PhotoError
 from ...schemas.looks import Look, Request
 from ..calibrate.features import find_features
-from .chips import cut_chips
+from ..surface.judge import Judgement, judge_photo
+from ..surface.lining import at_pixels, lining_windows, on_lining, patch_boxes
+from .chips import cut_chip, cut_chips
 from .decode import decode_rgb
 from .detector import Detector
-from .quality import quality_fault
-from .step_back import mark_from_afar
+from .profile import Clarity
+from .search import search_windows
 from .thumbnail import decode_thumbnail, make_thumbnail
-from .trace import trace_photo
 
 
 def look_at(request: Request, data: bytes, detector: Detector) -> Look:
-    """One decode serves the quality check, tie points and detection."""
+    """Find a photo's tie features, its lining and its cracks, from one decode."""
     try:
         rgb = decode_rgb(data, borrow=True) if request.windows else None
         thumbnail = decode_thumbnail(data) if rgb is None else make_thumbnail(rgb)
@@ -24,11 +28,23 @@ def look_at(request: Request, data: bytes, detector: Detector) -> Look:
     features = find_features(thumbnail) if request.wants_features else None
     if rgb is None:
         return Look(request.frame, features=features)
-    if fault := quality_fault(rgb, thumbnail):
-        return Look(request.frame, features=features, fault=fault)
-    probability = np.zeros(rgb.shape[:2], np.uint8)
-    for window in request.windows:
-        detector.mark(rgb, window, probability)
-    mark_from_afar(rgb, request.windows, request.gsd_mm, detector, probability)
-    traces = trace_photo(rgb, probability, thumbnail, request)
-    return Look(request.frame, request.windows, traces, features, chips=cut_chips(rgb, traces))
+    search = partial(search_windows, rgb, detector, mm_per_px=request.gsd_mm, thumbnail=thumbnail)
+    if request.lining is None:
+        traces = search(request.windows).traces
+        return Look(request.frame, request.windows, traces, features, chips=cut_chips(rgb, traces))
+
+    judged = judge_photo(rgb, request.gsd_mm, request.lining)
+    surface = judged.surface
+    if judged.fault:
+        return Look(request.frame, features=features, fault=judged.fault, surface=surface)
+    windows = list(lining_windows(surface, request.windows))
+    found = search(windows, clarity_at=partial(_clarity_at, judged)).traces if windows else ()
+    traces = tuple(on_lining(surface, found))
+    chips = cut_chips(rgb, traces)
+    patches = tuple(cut_chip(rgb, box) for box in patch_boxes(surface))
+    return Look(request.frame, request.windows, traces, features, None, chips, surface, patches)
+
+
+def _clarity_at(judged: Judgement, line_px: Array) -> Clarity:
+    maps, cell_px = (judged.blur_px, judged.contrast), judged.surface.cell_px
+    return Clarity(*(float(np.median(at_pixels(cells, cell_px, line_px))) for cells in maps))

@@ -18,8 +18,10 @@ def model_digest(url: str | None) -> str:
     data = storage.read_bytes(url or str(SHIPPED))
     if url and not _is_onnx(url):
         read_spec(data, url)
-    if not url:
-        data += b"".join(path.read_bytes() for path in graph_paths())
+    paths = graph_paths()
+    data += b"".join(
+        path.read_bytes() for path in ((paths.surface, paths.clarity) if url else paths)
+    )
     return sha256(data).hexdigest()[:16]
 
 

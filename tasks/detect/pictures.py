@@ -21,8 +21,8 @@ from ..ingest.header import read_header
 from ..video.capture import is_video
 from .decode import decode_rgb, is_photo
 from .figures import draw_figures
-from .trace import trace_picture
-from .whole import Findings, detect_picture, encode, overlay
+from .overlay import encode, overlay
+from .search import Detections, detect_picture
 from .worker import ModelOnWorker
 
 CRACK_COLUMNS = (
@@ -117,9 +117,9 @@ class DetectPictures:
                 results.append(self._detect(picture, rgb, findings))
         return results
 
-    def _detect(self, picture: Picture, rgb: Array, findings: Findings) -> Detected:
+    def _detect(self, picture: Picture, rgb: Array, findings: Detections) -> Detected:
         scale, drawn = self.mm_per_px, overlay(rgb, findings)
-        groups = trace_picture(rgb, findings.probability, scale)
+        groups = findings.groups()
         rows, grades = [(picture.name, *_in_pixels(traces)) for traces in groups], []
         if scale:
             grades = [grade_close_up(traces, scale, self.hazard) for traces in groups]

@@ -17,6 +17,23 @@ ASSUMED_DARKNESS = 0.8
 _STEP_PX = 0.5
 _FLANK_PX = 3.0
 _THIN_HALF_PX = 4.0
+_SHARP_PX = 0.9  # a good photo's blur, as a sigma
+
+
+class Clarity(NamedTuple):
+    """How a line was photographed."""
+
+    blur_px: float = _SHARP_PX
+    contrast: float = 1.0  # the share that haze and glare leave
+
+    @property
+    def softness(self) -> float:
+        return max(1.0, self.blur_px / _SHARP_PX)
+
+    @property
+    def width_doubt(self) -> float:
+        """One sigma of the corrections, as a share of the width."""
+        return float(np.hypot(np.log(self.contrast) / 2, np.log(self.softness) / 6))
 
 
 class Profile(NamedTuple):
@@ -28,12 +45,17 @@ class Profile(NamedTuple):
     spread_px: Array  # how wide the darkness looks, blur included
 
 
-def measure_across(rgb: Array, line_px: Array, mask_half_px: Array) -> Profile:
+def measure_across(
+    rgb: Array, line_px: Array, mask_half_px: Array, clarity: Clarity | None = None
+) -> Profile:
+    """Cut across a line at each vertex, and measure its darkness."""
+    clarity = clarity or Clarity()
     # Everything grows with a broad mask, whose skeleton wanders and hooks into its corners.
     size = max(1.0, float(np.median(mask_half_px)) / _THIN_HALF_PX)
     step_px, flank_px = _STEP_PX * min(size, 2), _FLANK_PX * size
     normals = unit_normals(line_px, 3 * size - 1.5)
-    reach_px = ndimage.median_filter(mask_half_px, round(9 * size), mode="reflect") + 2 * size
+    reach_px = ndimage.median_filter(mask_half_px, round(9 * size), mode="reflect")
+    reach_px = reach_px + 2 * size + 2 * _SHARP_PX * (clarity.softness - 1)
     half_px = np.ceil((reach_px.max() + flank_px) / step_px) * step_px
     offsets_px = np.arange(-half_px, half_px + step_px / 2, step_px)
     points = line_px[:, None] + offsets_px[:, None] * normals[:, None]
@@ -53,8 +75,10 @@ def measure_across(rgb: Array, line_px: Array, mask_half_px: Array) -> Profile:
     along = round(7 * size)
     sum_px = np.maximum(ndimage.median_filter(darkness.sum(1) * step_px, along, mode="mirror"), 0)
     peak = np.maximum(ndimage.median_filter(darkness.max(1), along, mode="mirror"), 0.05)
-    resolved = np.clip((sum_px / peak - 3.5) / 2, 0, 1)  # wide enough to show its own floor
-    floor = np.maximum(peak, ASSUMED_DARKNESS + resolved * (peak - ASSUMED_DARKNESS))
+    # Only a line clearly wider than the blur shows its own floor.
+    resolved = np.clip((sum_px / peak / clarity.softness - 3.5) / 2, 0, 1)
+    assumed = ASSUMED_DARKNESS * clarity.contrast
+    floor = np.maximum(peak, assumed + resolved * (peak - assumed))
 
     core = np.maximum(darkness - 0.4 * peak[:, None], 0)
     shift_px = core @ offsets_px / (core.sum(1) + 0.05 * peak)

@@ -1,8 +1,6 @@
-"""From a probability map to centrelines."""
+"""From a blob of likely pixels to measured centrelines."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import groupby
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
@@ -11,65 +9,34 @@ from scipy.sparse.csgraph import dijkstra
 from skimage.morphology import skeletonize
 
 from ...schemas.arrays import Array
-from ...schemas.looks import Request, Trace, Window
+from ...schemas.looks import Trace
 from ..geometry.lines import resample, smooth
-from .blobs import find_blobs
+from .blobs import Blob
 from .crossings import bridge_crossings
-from .follow import follow_on
-from .joints import find_joints, is_ruled, off_joints
-from .lookalikes import is_stain, vertices_on_joint
-from .profile import measure_across
-from .thumbnail import Thumbnail, make_thumbnail
+from .profile import Clarity, measure_across
 
 _MIN_LINE_PX = 10
 _MIN_BRANCH_PX = 16
 _VERTEX_PX = 2.0
 
 
-def trace_photo(
-    rgb: Array, probability: Array, thumbnail: Thumbnail, request: Request
-) -> tuple[Trace, ...]:
-    """Every line in the windows of one photo of a flight."""
-    joints = find_joints(rgb, thumbnail, request.gsd_mm, request.windows)
-    return (*off_joints(follow_on(rgb, trace_cracks(rgb, probability)), joints), *joints)
-
-
-def trace_picture(rgb: Array, probability: Array, mm_per_px: float | None) -> list[list[Trace]]:
-    """The branches of each crack in a picture with no pose, and with a scale each joint too."""
-    traces, joints = trace_cracks(rgb, probability), []
-    if mm_per_px:
-        whole = Window(0, 0, rgb.shape[1], rgb.shape[0])
-        joints = find_joints(rgb, make_thumbnail(rgb), mm_per_px, [whole])
-    groups = [list(own) for _, own in groupby(off_joints(traces, joints), lambda t: t.blob)]
-    for group in groups:
-        if mm_per_px and len(group) == 1 and is_ruled(group[0], mm_per_px):
-            group[0] = replace(group[0], joint=True)
-    return groups + [[joint] for joint in joints]
-
-
-def trace_cracks(rgb: Array, probability: Array) -> tuple[Trace, ...]:
-    traces = []
-    for number, blob in enumerate(find_blobs(probability)):
-        mask = cv2.morphologyEx(
-            np.pad(blob.mask, 2).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3))
+def trace_blob(
+    rgb: Array, probability: Array, blob: Blob, number: int, clarity_at: Callable[[Array], Clarity]
+) -> Iterator[Trace]:
+    """Thin a blob to branches, move each onto the dark centre, and measure its width."""
+    mask = cv2.morphologyEx(np.pad(blob.mask, 2).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3)))
+    half_width_px = cv2.distanceTransform(mask, cv2.DIST_L2, 3)
+    for path in _branches(skeletonize(mask), half_width_px):
+        pixels = (path[:, ::-1] - 2 + blob.corner_px).clip(0, np.array(rgb.shape[1::-1]) - 1)
+        line, clarity = smooth(pixels, 1.2), clarity_at(pixels)
+        along = np.column_stack(
+            [line, half_width_px[tuple(path.T)], probability[pixels[:, 1], pixels[:, 0]] / 255]
         )
-        half_width_px = cv2.distanceTransform(mask, cv2.DIST_L2, 3)
-        for path in _branches(skeletonize(mask), half_width_px):
-            pixels = (path[:, ::-1] - 2 + blob.corner_px).clip(0, np.array(rgb.shape[1::-1]) - 1)
-            line = smooth(pixels, 1.2)
-            along = np.column_stack(
-                [line, half_width_px[tuple(path.T)], probability[pixels[:, 1], pixels[:, 0]] / 255]
-            )
-            values = resample(line, _VERTEX_PX, along)
-            line_px, width_px, darkness, _ = measure_across(rgb, values[:, :2], values[:, 2])
-            start, cut = (vertices_on_joint(rgb, way) for way in (line_px[::-1], line_px))
-            own = slice(start, len(line_px) - cut)
-            long_enough = len(line_px[own]) >= _MIN_LINE_PX / _VERTEX_PX
-            if long_enough and not is_stain(rgb, line_px[own], darkness[own]):
-                parts = *bridge_crossings(rgb, line_px[own], width_px[own]), values[own, 3]
-                line_px, width_px, sureness = (part.astype(np.float32) for part in parts)
-                traces.append(Trace(number, line_px, width_px, sureness))
-    return tuple(traces)
+        values = resample(line, _VERTEX_PX, along)
+        line_px, width_px, _, _ = measure_across(rgb, values[:, :2], values[:, 2], clarity)
+        parts = *bridge_crossings(rgb, line_px, width_px), values[:, 3]
+        line_px, width_px, sureness = (part.astype(np.float32) for part in parts)
+        yield Trace(number, line_px, width_px, sureness, width_doubt=clarity.width_doubt)
 
 
 def _branches(skeleton: Array, half_width_px: Array) -> Iterator[Array]:

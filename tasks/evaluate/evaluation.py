@@ -14,7 +14,8 @@ from ...schemas.models import Evaluation, Split
 from ..datasets.sample import Dataset, Labelled, mask_boxes
 from ..detect.boxes import BoxDetector
 from ..detect.models import device_name, load_detector, model_digest
-from ..detect.whole import Findings, detect_picture, encode, overlay
+from ..detect.overlay import encode, overlay
+from ..detect.search import Detections, detect_picture
 from ..models.weights_file import SHIPPED
 from ..tables.writer import csv_bytes
 from .scores import Counts, box_counts, centreline_counts, pixel_counts
@@ -50,7 +51,7 @@ def evaluate_model(
             }
             if has_masks and truth.mask is not None:
                 counts["pixel"] = pixel_counts(findings.mask, truth.mask)
-                counts["centreline"] = centreline_counts(findings.mask, truth.mask)
+                counts["centreline"] = centreline_counts(findings.line_mask(), truth.mask)
             for name, count in counts.items():
                 totals[name] += count
             judged = counts["centreline" if has_masks else "box"]
@@ -85,12 +86,12 @@ def evaluate_model(
     return evaluation
 
 
-def _box_rows(findings: Findings, classes: tuple[str, ...]) -> Array:
+def _box_rows(findings: Detections, classes: tuple[str, ...]) -> Array:
     numbers = {name: number for number, name in enumerate(classes)}
     return np.reshape([(*box[:4], numbers.get(box.label, -1)) for box in findings.boxes], (-1, 5))
 
 
-def _side_by_side(truth: Labelled, findings: Findings) -> bytes:
+def _side_by_side(truth: Labelled, findings: Detections) -> bytes:
     """The labels in green on the left, and the model's findings on the right."""
     labelled = truth.rgb.copy()
     if truth.mask is not None:

@@ -9,9 +9,8 @@ from ...infra.progress import progress_bar
 from ...schemas.errors import PhotoError
 from ...schemas.frames import Frame
 from ..detect.decode import decode_rgb
-from ..detect.quality import quality_fault
-from ..detect.thumbnail import make_thumbnail
 from ..ingest.photos import SHORTER_COPY
+from ..surface.judge import frame_fault
 from ..video.frames import photo_bytes
 
 _MAX_THREADS = 8  # each holds a decoded photo
@@ -41,4 +40,4 @@ def _fault(url: str) -> str | None:
         rgb = decode_rgb(photo_bytes(url))
     except PhotoError as error:
         return str(error)
-    return quality_fault(rgb, make_thumbnail(rgb))
+    return frame_fault(rgb)

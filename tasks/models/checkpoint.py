@@ -7,7 +7,7 @@ import warnings
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
-from torch import Tensor
+from torch import Tensor, nn
 
 from ...schemas.errors import InputError
 from ...schemas.models import ModelSpec
@@ -42,13 +42,14 @@ def load_network(data: bytes, url: str) -> tuple[Network, ModelSpec, dict[str, T
     return network, spec, extra
 
 
-def onnx_bytes(network: PackedNet) -> bytes:
-    """The graph that the tuned CPU path runs."""
+def onnx_bytes(network: nn.Module, shape: tuple[int, ...] = (1, 64, 64, 3)) -> bytes:
+    """The graph that a CPU runs, for bytes of any number, height and width."""
+    network = copy.deepcopy(network).eval()
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            copy.deepcopy(network).frozen(),
-            (torch.zeros(1, 64, 64, 3, dtype=torch.uint8),),
+            network.frozen() if isinstance(network, PackedNet) else network,
+            (torch.zeros(shape, dtype=torch.uint8),),
             file,  # pyright: ignore[reportArgumentType]
             input_names=["pixels"],
             output_names=["logits"],

@@ -10,17 +10,22 @@ from ...schemas.models import ModelSpec
 SHIPPED = Path(__file__).parent / "weights" / "cracknet.safetensors"
 CELL_PX = 4  # the shipped network answers for a square of pixels of this side at once
 SCOUT_CELL_PX = 32
+SURFACE_CELL_PX = 7
+CLARITY_PATCH_PX = 64
 
 
 class GraphPaths(NamedTuple):
     floats: Path
     int8: Path
     scout: Path
+    surface: Path
+    clarity: Path
 
 
 def graph_paths(weights: Path = SHIPPED) -> GraphPaths:
     """The ONNX files that lie beside the weights, for the CPU."""
-    return GraphPaths(*(weights.with_suffix(f"{kind}.onnx") for kind in ("", ".int8", ".scout")))
+    own = (weights.with_suffix(f"{kind}.onnx") for kind in ("", ".int8", ".scout"))
+    return GraphPaths(*own, weights.with_name("surface.onnx"), weights.with_name("clarity.onnx"))
 
 
 def read_spec(data: bytes, url: str) -> ModelSpec:

@@ -6,7 +6,7 @@ import numpy as np
 from ...schemas.arrays import Array
 from ..draw.noise import fractal_field, log_uniform
 from .photos import Photos, random_view
-from .scene import SCENE_PX, SHAPE, Scene, blur
+from .scene import SCENE_PX, SHAPE, Scene, blur, grow
 
 
 def concrete(rng: np.random.Generator, photos: Photos) -> Array:
@@ -27,9 +27,19 @@ def concrete(rng: np.random.Generator, photos: Photos) -> Array:
     return np.clip(scene.rgb, 0.01, 1).astype(np.float32)
 
 
-def outdoors(rng: np.random.Generator, photos: Photos) -> Array:
-    photo = photos.outdoors[rng.integers(len(photos.outdoors))]
-    return random_view(rng, [photo], log_uniform(rng, 0.6, 2.5), cv2.BORDER_REFLECT)[0]
+def outdoors(rng: np.random.Generator, photos: Photos) -> Scene:
+    """Ground from the air. Sunlit paving may have cracks, so it is left out of the loss."""
+    photo = photos.aerial[rng.integers(len(photos.aerial))]
+    points_px = photo.points_px.get(0) if rng.random() < 0.5 else None
+    near_px = None if points_px is None else rng.choice(points_px)
+    rgb, materials = random_view(
+        rng, [photo.rgb, photo.materials], log_uniform(rng, 0.8, 3), cv2.BORDER_REFLECT, near_px
+    )
+    paved, light = materials < 0.5 / 255, blur(np.ascontiguousarray(rgb[..., 1]), 2.5)
+    if not paved.any():
+        return Scene(rgb)
+    shaded = grow(light < 0.55 * np.quantile(light[paved], 0.9), 8)
+    return Scene(rgb, unsure=paved & ~shaded)
 
 
 def water(rng: np.random.Generator) -> Array:

@@ -8,8 +8,9 @@ import numpy as np
 from ...schemas.arrays import Array
 from ..draw.noise import log_uniform
 from . import backgrounds, confusers, cracks, hard_negatives
+from .camera import photograph, random_exposure
 from .photos import Photos
-from .scene import SHAPE, Scene, blur
+from .scene import Scene, blur, grow
 
 CRACK_BIT, JOINT_BIT, UNSURE_BIT = 1, 2, 4
 _Draw = Callable[[np.random.Generator, Scene], None]
@@ -39,28 +40,42 @@ _ON_PHOTOS = (
     (confusers.stain, 0.1),
     (cracks.drawn_crack, 0.2),
 )
-
-
 _HARD = (
-    (hard_negatives.worn_joint, 0.3),
-    (hard_negatives.soft_line, 0.3),
+    (hard_negatives.worn_joint, 0.22),
+    (hard_negatives.soft_line, 0.25),
     (hard_negatives.soft_line, 0.1),
 )
+_SHADOWS = ((hard_negatives.branch_shadows, 0.06), (hard_negatives.beam_shadows, 0.06))
 
 
-def compose_example(rng: np.random.Generator, photos: Photos, hard: bool) -> Array:
+def compose_example(rng: np.random.Generator, photos: Photos) -> Array:
     """A uint8 picture of four planes: red, green, blue and the label bits."""
+    scene = _any_scene(rng, photos)
+    if rng.random() < 0.1:
+        _next_slab(rng, scene, _any_scene(rng, photos))
+    _draw_some(rng, scene, _SHADOWS)
+    if rng.random() < 0.06:
+        hard_negatives.dappled_shade(rng, scene, photos)
+    rgb = photograph(scene.rgb, random_exposure(rng, faulty=0.1))
+    lost = _too_faint(rgb, scene.crack)
+    crack, unsure = scene.crack & ~lost, scene.unsure | grow(lost, 2)
+    label = crack * CRACK_BIT + scene.joint * JOINT_BIT + (unsure & ~crack) * UNSURE_BIT
+    return np.dstack([rgb, label.astype(np.uint8)])
+
+
+def _any_scene(rng: np.random.Generator, photos: Photos) -> Scene:
     kind = rng.random()
-    if kind < 0.06:
-        scene = Scene(backgrounds.outdoors(rng, photos))
-    elif kind < 0.26:
+    if kind < 0.05:
+        return backgrounds.outdoors(rng, photos)
+    if kind > 0.5:
+        return _drawn_lining(rng, photos)
+    if kind < 0.24:
         scene = cracks.photographed_crack(rng, photos)
-        _draw_some(rng, scene, _ON_PHOTOS + _HARD[:2] * hard)
     else:
-        scene = _drawn_lining(rng, photos, hard)
-    label = scene.crack * CRACK_BIT + scene.joint * JOINT_BIT
-    label += (scene.unsure & ~scene.crack) * UNSURE_BIT
-    return np.dstack([_photograph(rng, scene.rgb), label.astype(np.uint8)])
+        scene = cracks.traced_concrete(rng, photos, cracked=0.6)
+    if rng.random() < 0.6:
+        _draw_some(rng, scene, _ON_PHOTOS + _HARD[:2])
+    return scene
 
 
 def _draw_some(rng: np.random.Generator, scene: Scene, mix: Iterable[tuple[_Draw, float]]) -> None:
@@ -69,35 +84,50 @@ def _draw_some(rng: np.random.Generator, scene: Scene, mix: Iterable[tuple[_Draw
             draw(rng, scene)
 
 
-def _drawn_lining(rng: np.random.Generator, photos: Photos, hard: bool) -> Scene:
-    scene = Scene(backgrounds.concrete(rng, photos))
+def bare_lining(rng: np.random.Generator, photos: Photos) -> Scene:
+    """Concrete with its joints and stains, before any crack is drawn on it."""
+    if rng.random() < 0.3:
+        scene = cracks.traced_concrete(rng, photos, cracked=0)
+    else:
+        scene = Scene(backgrounds.concrete(rng, photos))
     # Clutter hides a faint line, so some hard negatives get a plain surface to themselves.
-    usual = _UNDER_CRACKS[:1] if hard and rng.random() < 0.3 else _UNDER_CRACKS
-    _draw_some(rng, scene, usual + _HARD * hard)
+    _draw_some(rng, scene, (_UNDER_CRACKS[:1] if rng.random() < 0.3 else _UNDER_CRACKS) + _HARD)
+    return scene
+
+
+def _drawn_lining(rng: np.random.Generator, photos: Photos) -> Scene:
+    scene = bare_lining(rng, photos)
     for _ in range(rng.choice(3, p=[0.27, 0.55, 0.18])):
-        if rng.random() < 0.3:
+        if rng.random() < 0.35:
             cracks.lifted_crack(rng, scene, photos)
         else:
             cracks.drawn_crack(rng, scene)
     _draw_some(rng, scene, _OVER_CRACKS)
     if rng.random() < 0.1:
-        wet = rng.random() < 0.5
-        beyond = backgrounds.water(rng) if wet else backgrounds.outdoors(rng, photos)
+        wet = rng.random() < 0.4
+        beyond = backgrounds.water(rng) if wet else backgrounds.outdoors(rng, photos).rgb
         confusers.edge_of_lining(rng, scene, beyond)
     return scene
 
 
-def _photograph(rng: np.random.Generator, rgb: Array) -> Array:
-    rgb = blur(rgb.astype(np.float32), log_uniform(rng, 0.3, 1.4))
-    if rng.random() < 0.12:
-        motion = np.zeros((5, 5), np.float32)
-        dx, dy = (int(step) for step in rng.integers(-1, 2, 2))
-        cv2.line(motion, (2 - dx, 2 - dy), (2 + dx, 2 + dy), 1)
-        rgb = cv2.filter2D(rgb, -1, motion / motion.sum())
-    noise = rng.standard_normal(SHAPE, dtype=np.float32) * log_uniform(rng, 0.002, 0.02)
-    rgb += cv2.cvtColor(noise, cv2.COLOR_GRAY2RGB)
-    if rng.random() < 0.3:  # in-camera sharpening
-        rgb += (rgb - blur(rgb, rng.uniform(0.8, 2))) * rng.uniform(0.3, 1.3)
-    bgr = (np.clip(rgb[..., ::-1], 0, 1) * 255 + 0.5).astype(np.uint8)
-    _, jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, int(rng.uniform(45, 98))])
-    return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB))
+def _next_slab(rng: np.random.Generator, scene: Scene, other: Scene) -> None:
+    """Put another scene beyond a straight joint, where cracks end."""
+    _, across = confusers.line_axes(rng, confusers.random_heading(rng))
+    beyond, half_px = across > 0, log_uniform(rng, 0.3, 4)
+    for name in ("rgb", "crack", "joint", "unsure"):
+        getattr(scene, name)[beyond] = getattr(other, name)[beyond]
+    scene.shade(np.clip(half_px + 0.5 - np.abs(across), 0, 1) * rng.uniform(0, 0.8))
+    scene.joint |= np.abs(across) < half_px + 1
+
+
+def _too_faint(rgb: Array, crack: Array) -> Array:
+    """The labelled stretches that no longer stand out. They would teach the network to guess."""
+    if not crack.any():
+        return crack
+    grey = blur(rgb[..., 1].astype(np.float32), 0.9)
+    dip = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, np.ones((11, 11)))
+    dip = cv2.dilate(dip, np.ones((3, 3))) / (blur(grey, 4) + 10)
+    line = crack.astype(np.float32)
+    along = blur(dip * line, 10) / (blur(line, 10) + 1e-6)
+    wide = grow(cv2.erode(line, np.ones((7, 7))) > 0, 10)
+    return crack & ~wide & (along < 1.3 * np.median(dip[::3, ::3]) + 0.008)

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from scipy.spatial import Voronoi
 
 from ...schemas.arrays import Array
 from ..draw.noise import fractal_field, log_uniform, wandering_line, wobble
@@ -14,7 +15,7 @@ _LABEL_PX = 2.8
 
 
 def crack_line(rng: np.random.Generator, count: int, heading_rad: float) -> Array:
-    jagged = log_uniform(rng, 0.1, 0.65)
+    jagged = log_uniform(rng, 0.08, 0.65)
     turns = {
         rng.uniform(1.5, 5): jagged * rng.uniform(0.2, 1.3),
         rng.uniform(6, 16): jagged,
@@ -27,8 +28,12 @@ def crack_line(rng: np.random.Generator, count: int, heading_rad: float) -> Arra
 def drawn_crack(rng: np.random.Generator, scene: Scene) -> None:
     if rng.random() < 0.07:
         return _open_fissure(rng, scene)
+    if rng.random() < 0.06:
+        return _map_cracking(rng, scene)
     heading_rad = rng.uniform(0, 2 * np.pi)
     line = place(rng, crack_line(rng, int(log_uniform(rng, 90, 700)), heading_rad))
+    if rng.random() < 0.15 and scene.joint.any():  # from a joint, or grazing one
+        line += rng.choice(np.argwhere(scene.joint))[::-1] - line[rng.choice([0, len(line) // 2])]
     width_px = log_uniform(rng, 0.25, 3) if rng.random() < 0.72 else log_uniform(rng, 3, 14)
     darkness = rng.uniform(0.4, 0.92)
     # A crack that nobody could see would teach the network to guess.
@@ -42,6 +47,18 @@ def drawn_crack(rng: np.random.Generator, scene: Scene) -> None:
         _add_branch(rng, scene, branch + line[rng.integers(len(line))], branch_px, darkness)
 
 
+def _map_cracking(rng: np.random.Generator, scene: Scene) -> None:
+    cells = Voronoi(rng.uniform(-0.6, 0.6, (14, 2)) * rng.uniform(160, 420) + SCENE_PX / 2)
+    darkness = rng.uniform(0.4, 0.9)
+    width_px = max(log_uniform(rng, 0.4, 4), (0.12 + 5 * scene.roughness()) / darkness)
+    for ridge in cells.ridge_vertices:
+        start, way = cells.vertices[ridge[0]], np.diff(cells.vertices[ridge], axis=0)[0]
+        if min(ridge) >= 0 and 8 < (count := int(np.hypot(*way))) < 300 and rng.random() < 0.85:
+            line = crack_line(rng, count, np.arctan2(way[1], way[0]))
+            line += start + np.outer(np.linspace(0, 1, count), way - line[-1])
+            _add_branch(rng, scene, line, width_px * rng.uniform(0.9, 1.5), darkness, taper_px=2)
+
+
 def _open_fissure(rng: np.random.Generator, scene: Scene) -> None:
     """The rarest kind and the worst to miss: tens of pixels wide, with broken edges."""
     width_px = log_uniform(rng, 10, 64)
@@ -53,16 +70,25 @@ def _open_fissure(rng: np.random.Generator, scene: Scene) -> None:
     cover = np.clip(width_px / 2 * np.exp(ragged) - away_px, 0, 1)
     floor = rng.uniform(0.65, 0.95) + fractal_field(rng, SCENE_PX, 24, 3) * rng.uniform(0, 0.1)
     scene.shade(cover * np.clip(floor, 0.3, 0.98))
+    if rng.random() < 0.35:  # soil or weeds in it
+        filled = np.clip(fractal_field(rng, SCENE_PX, 40, 2, 0.7) + rng.uniform(-0.5, 1), 0, 1)
+        colour = rng.uniform([0.15, 0.2, 0.08], [0.45, 0.4, 0.25])
+        scene.paint(blur(cover, 1.5) ** 4 * filled, colour)
     scene.crack |= cover > 0.5
 
 
 def _add_branch(
-    rng: np.random.Generator, scene: Scene, line: Array, width_px: float, darkness: float
+    rng: np.random.Generator,
+    scene: Scene,
+    line: Array,
+    width_px: float,
+    darkness: float,
+    taper_px: float = 70,
 ) -> None:
     count, uneven = len(line), rng.uniform(0, 0.4)
     swell = np.exp(uneven * (wobble(rng, count, 4 + width_px) + wobble(rng, count, 40)) * 0.8)
     from_end = np.minimum(np.arange(count), np.arange(count)[::-1])
-    widths = width_px * swell * np.clip(0.4 + from_end / rng.uniform(1, 70), 0, 1)
+    widths = width_px * swell * np.clip(0.4 + from_end / rng.uniform(1, taper_px), 0, 1)
     cover = stroke_cover(SHAPE, line, widths)
     if rng.random() < 0.3:  # damp or efflorescence along the crack
         halo = blur(stroke_cover(SHAPE, line, width_px + rng.uniform(3, 10)), rng.uniform(2, 5))
@@ -78,7 +104,8 @@ def _add_branch(
 def lifted_crack(rng: np.random.Generator, scene: Scene, photos: Photos) -> None:
     """A photographed crack's darkness, shrunk and laid over another surface."""
     scale = log_uniform(rng, 0.25, 1.1)
-    (planes,) = random_view(rng, [_pick(rng, photos).planes], scale, cv2.BORDER_CONSTANT)
+    photo = _pick(rng, photos)
+    (planes,) = random_view(rng, [photo.planes], scale, cv2.BORDER_CONSTANT, _on_crack(rng, photo))
     core, outline, darkness = cv2.split(planes)
     label = _thickened(core, scale)
     if not label.any():
@@ -86,22 +113,46 @@ def lifted_crack(rng: np.random.Generator, scene: Scene, photos: Photos) -> None
     gain = max(rng.uniform(0.6, 1.5), (0.04 + 1.8 * scene.roughness()) / darkness[label].mean())
     scene.shade(np.clip(darkness * min(gain, 4), 0, 0.93))
     scene.crack |= label
-    scene.unsure |= (outline > 0.5) & ~label
+    scene.unsure |= (outline > 0.5) & ~label & grow(label, 4)
 
 
 def photographed_crack(rng: np.random.Generator, photos: Photos) -> Scene:
-    photo, scale = _pick(rng, photos), log_uniform(rng, 0.45, 2)
-    rgb, planes = random_view(rng, [photo.rgb, photo.planes], scale, cv2.BORDER_REFLECT)
+    photo = _pick(rng, photos, traced=0)
+    return _photo_scene(rng, photo, log_uniform(rng, 0.45, 2), None)
+
+
+def traced_concrete(rng: np.random.Generator, photos: Photos, cracked: float) -> Scene:
+    """Part of a large photo, which shows one of its cracks with the chance `cracked`."""
+    photo = photos.traced[rng.integers(len(photos.traced))]
+    near_px = _on_crack(rng, photo) if rng.random() < cracked else None
+    scene = _photo_scene(rng, photo, log_uniform(rng, 0.25, 1.6), near_px)
+    mean = scene.rgb.mean((0, 1))
+    scene.rgb = (mean + (scene.rgb - mean) * log_uniform(rng, 0.8, 2)).clip(0.01, 1)
+    scene.rgb *= rng.uniform(0.65, 1.1)
+    return scene
+
+
+def _photo_scene(
+    rng: np.random.Generator, photo: CrackPhoto, scale: float, near_px: Array | None
+) -> Scene:
+    rgb, planes = random_view(rng, [photo.rgb, photo.planes], scale, cv2.BORDER_REFLECT, near_px)
     label = _thickened(np.ascontiguousarray(planes[..., 0]), scale)
     return Scene(rgb, crack=label, unsure=(planes[..., 1] > 0.5) & ~label)
 
 
-def _pick(rng: np.random.Generator, photos: Photos) -> CrackPhoto:
-    source = photos.tight if rng.random() < 0.25 else photos.coarse
+def _pick(rng: np.random.Generator, photos: Photos, traced: float = 0.4) -> CrackPhoto:
+    odds = np.array([traced, 0.25 * (1 - traced), 0.75 * (1 - traced)])
+    source = (photos.traced, photos.tight, photos.coarse)[rng.choice(3, p=odds)]
     return source[rng.integers(len(source))]
 
 
+def _on_crack(rng: np.random.Generator, photo: CrackPhoto) -> Array | None:
+    return rng.choice(photo.crack_px) if len(photo.crack_px) else None
+
+
 def _thickened(core: Array, scale: float) -> Array:
-    label = blur(core, 0.6 + 0.6 * scale) > 0.3
+    soft = blur(core, 0.6 + 0.6 * scale)
+    # Shrinking makes a thin core faint, so it is judged against its own ridge.
+    label = soft > np.clip(0.5 * cv2.dilate(soft, np.ones((5, 5))), 0.3 * min(1, scale), 0.3)
     thick = cv2.morphologyEx(label.astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
     return label | grow(label & ~grow(thick, 1), 1)

@@ -1,66 +1,38 @@
-"""What the CPU runs, made from a trained network: its graphs, and a scout that learns from it."""
+"""The files that are shipped, made from the trained networks."""
 
-from collections.abc import Callable
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import torch
+from safetensors.torch import load_file
 
-from ...schemas.arrays import Array
-from ..detect.cells import CellDetector
-from ..detect.cpu import CpuGraph
-from ..detect.detector import Detector
-from ..detect.whole import detect_picture
-from ..models.checkpoint import onnx_bytes
+from ..models.checkpoint import load_network, network_bytes, onnx_bytes
+from ..models.claritynet import ClarityNet
 from ..models.cracknet import CrackNet
 from ..models.scout import Scout
-from ..models.weights_file import graph_paths
-from .compose import CRACK_BIT, UNSURE_BIT
-from .fit import SCOUT, fit
+from ..models.surfacenet import SurfaceHead, SurfaceNet
+from ..models.weights_file import CLARITY_PATCH_PX, SHIPPED, graph_paths
+from .compose import compose_example
+from .photos import load_photos
 from .quantise import int8_onnx
-from .scene import grow
+from .small_weights import byte_weights, half_weights
 
 _CALIBRATION_EXAMPLES = 128
-_SCOUT_RATE = 6e-3
 
 
-def write_fast_files(
-    network: CrackNet,
-    weights: Path,
-    draw: Callable[[], Array],
-    scout_steps: int,
-    seed: int,
-    on_step: Callable[[float], None],
-) -> None:
-    first = [draw() for _ in range(min(_CALIBRATION_EXAMPLES, scout_steps))]
-    pictures = np.ascontiguousarray(np.stack(first)[..., :3])
-    paths, graph = graph_paths(weights), onnx_bytes(network)
-    paths.floats.write_bytes(graph)
+def write_shipped_files(work: Path, out: Path) -> None:
+    """Write the crack network's weights, and every graph that a CPU runs, into the folder `out`."""
+    network, spec, _ = load_network((work / SHIPPED.name).read_bytes(), SHIPPED.name)
+    assert isinstance(network, CrackNet)
+    scout, head, clarity = others = Scout(), SurfaceHead(), ClarityNet()
+    for other, name in zip(others, ("scout", "surface", "clarity"), strict=True):
+        other.eval().load_state_dict(load_file(work / f"{name}.safetensors"))
+    rng, photos = np.random.default_rng(0), load_photos(work / "pack")
+    examples = np.stack([compose_example(rng, photos) for _ in range(_CALIBRATION_EXAMPLES)])
+    pictures, paths = np.ascontiguousarray(examples[..., :3]), graph_paths(out / SHIPPED.name)
+
+    (out / SHIPPED.name).write_bytes(network_bytes(network.half(), spec))
+    paths.floats.write_bytes(half_weights(onnx_bytes(network.float())))
     paths.int8.write_bytes(int8_onnx(network, pictures))
-
-    teacher = CellDetector(CpuGraph(graph).sparse_logits)
-    examples = chain(first, (draw() for _ in range(SCOUT.drawn_first)))
-    torch.manual_seed(seed)
-    scout, rng = Scout(), np.random.default_rng(seed)
-    fit(
-        scout,
-        SCOUT,
-        lambda: _as_seen(next(examples), teacher),
-        rng,
-        scout_steps,
-        _SCOUT_RATE,
-        on_step,
-    )
     paths.scout.write_bytes(int8_onnx(scout, pictures, weight_limit=63))
-
-
-def _as_seen(example: Array, teacher: Detector) -> Array:
-    """Only cracks that the network finds count as cracks. Those that even it cannot see would
-    teach the scout to suspect plain concrete."""
-    found = grow(detect_picture(np.ascontiguousarray(example[..., :3]), teacher).mask, 3)
-    example = example.copy()
-    bits = example[..., 3]
-    disputed = (bits & CRACK_BIT > 0) != found
-    bits[disputed] = bits[disputed] & ~np.uint8(CRACK_BIT) | UNSURE_BIT
-    return example
+    paths.surface.write_bytes(byte_weights(onnx_bytes(SurfaceNet(head), (1, 56, 56, 3))))
+    paths.clarity.write_bytes(onnx_bytes(clarity, (1, CLARITY_PATCH_PX, CLARITY_PATCH_PX)))

@@ -6,6 +6,7 @@ import numpy as np
 from ..draw.noise import fractal_field, log_uniform, wandering_line, wobble
 from ..draw.stroke import stroke_cover
 from .confusers import line_axes, patchiness, random_heading
+from .photos import Photos, random_view
 from .scene import SCENE_PX, SHAPE, Scene, blur, place
 
 Rng = np.random.Generator
@@ -36,21 +37,65 @@ def worn_joint(rng: Rng, scene: Scene) -> None:
 
 def soft_line(rng: Rng, scene: Scene) -> None:
     """A trickle or a thin shadow: it meanders and ends as a crack does, but has no sharp turn."""
-    count, width_px = int(log_uniform(rng, 70, 500)), log_uniform(rng, 2.5, 24)
+    count, width_px = int(log_uniform(rng, 70, 500)), log_uniform(rng, 2, 24)
     swing_rad = rng.uniform(0, 0.28) * (rng.random() < 0.8)
-    turns = {rng.uniform(22, 70): swing_rad, 150.0: swing_rad}
+    turns = {rng.uniform(20 + width_px, 70): swing_rad, 150.0: swing_rad}
     line = place(rng, wandering_line(rng, count, random_heading(rng), turns))
     widths_px = (
         width_px * np.linspace(1, rng.uniform(0.2, 1), count) * np.exp(0.1 * wobble(rng, count, 50))
     )
-    cover = blur(stroke_cover(SHAPE, line, widths_px), log_uniform(rng, 1.1, 4))
+    cover = blur(stroke_cover(SHAPE, line, widths_px), log_uniform(rng, 0.85, 4))
     scene.shade(cover * log_uniform(rng, 0.08, 0.55))
     if rng.random() < 0.4:
         hole = cv2.circle(
             np.zeros(SHAPE, np.float32),
             line[0].astype(int).tolist(),
-            int(rng.uniform(4, 12)),
+            int(rng.uniform(3, 12)),
             1,
             -1,
         )
         scene.shade(blur(hole, 0.8) * rng.uniform(0.6, 0.95))
+
+
+_SHADE_RGB = np.array([0, 0.015, 0.06])  # what the sky adds
+
+
+def branch_shadows(rng: Rng, scene: Scene) -> None:
+    """Shadows of a bare tree: they fork as cracks do, but are smooth, soft and thin out."""
+    layer = np.zeros(SHAPE, np.uint8)
+    limbs = [(rng.uniform(0, SCENE_PX, 2), rng.uniform(0, 2 * np.pi), log_uniform(rng, 2, 14))]
+    for _ in range(rng.integers(4, 40)):
+        if not limbs:
+            break
+        root, heading_rad, width_px = limbs.pop(0)
+        line = root + wandering_line(rng, rng.integers(25, 120), heading_rad, {35.0: 0.18})
+        level, thickness = min(255, int(200 * width_px)), max(1, round(width_px))
+        cv2.polylines(layer, [(line[::4] * 8).astype(np.int32)], False, level, thickness, 16, 3)
+        for at in (-1, rng.integers(len(line)))[: 2 * (width_px > 0.9)]:
+            limbs.append((line[at], heading_rad + rng.normal(0, 0.55), width_px * 0.7))
+    cover = blur(layer.astype(np.float32) / 255, log_uniform(rng, 0.9, 4))
+    scene.paint(cover * rng.uniform(0.25, 0.7), _SHADE_RGB)
+
+
+def beam_shadows(rng: Rng, scene: Scene) -> None:
+    """Shadows of a railing, a truss or a row of beams: straight, crossing, and often sharp."""
+    cover = np.zeros(SHAPE, np.float32)
+    for _ in range(rng.integers(1, 4)):
+        _, across = line_axes(rng, random_heading(rng))
+        width_px = log_uniform(rng, 1.5, 45)
+        spacing_px = width_px * 2 + log_uniform(rng, 12, 400)
+        across += fractal_field(rng, SCENE_PX, 24, 3) * rng.uniform(0, 0.7)  # on rough ground
+        cover = np.maximum(
+            cover, np.clip(width_px / 2 - np.abs(across % spacing_px - width_px), 0, 1)
+        )
+    scene.paint(blur(cover, log_uniform(rng, 0.5, 3)) * rng.uniform(0.3, 0.85), _SHADE_RGB)
+
+
+def dappled_shade(rng: Rng, scene: Scene, photos: Photos) -> None:
+    """The light and dark of a real canopy or yard, cast on the surface as shade."""
+    photo = photos.aerial[rng.integers(len(photos.aerial))]
+    (rgb,) = random_view(rng, [photo.rgb], log_uniform(rng, 1, 4), cv2.BORDER_REFLECT)
+    light = np.ascontiguousarray(rgb[..., 1])
+    edge = np.quantile(light[::4, ::4], rng.uniform(0.2, 0.7))
+    cover = np.clip((edge - light) / (0.3 * light.std() + 1e-3) + 0.5, 0, 1)
+    scene.paint(blur(cover, log_uniform(rng, 1, 4)) * rng.uniform(0.3, 0.8), _SHADE_RGB)

@@ -1,63 +1,96 @@
-"""The real photos that shipped weights may learn from."""
+"""The real photos that shipped weights learn from, as read from a pack."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
-from skimage.morphology import skeletonize
 
 from ...schemas.arrays import Array
 from ...schemas.errors import InputError
 from .scene import SCENE_PX, SHAPE, blur, grow
+from .sdnet import TRACED, UNTRACED
+
+UNLABELLED = 255  # in a map of materials
 
 
 @dataclass(frozen=True)
 class CrackPhoto:
     rgb: Array
-    # Three uint8 planes: the crack's dark core, its published outline, and its darkness.
+    # Three uint8 planes: the crack's dark core, what is left out of the loss, and its darkness.
     planes: Array
+    crack_px: Array  # rows and columns of some points on its cracks
+
+
+@dataclass(frozen=True)
+class AerialPhoto:
+    rgb: Array
+    materials: Array  # for each pixel, a place in MATERIALS or UNLABELLED
+    points_px: dict[int, Array]  # rows and columns of some points of each material
 
 
 @dataclass(frozen=True)
 class Photos:
     coarse: list[CrackPhoto]  # masks wider than the cracks
     tight: list[CrackPhoto]
+    traced: list[CrackPhoto]  # large, with joints, stains and shade
     sound: list[Array]  # concrete with no crack
-    outdoors: list[Array]  # grass, paths and water from the air
+    aerial: list[AerialPhoto]
 
 
-def load_photos(data: Path) -> Photos:
-    """Only train splits of the openly licensed sets, and the Brighton flight."""
-    open_sets = data / "cracks" / "open"
-    # The margin removes the black corners that Roboflow's own augmentation left.
-    coarse = (_crack_photo(p, margin_px=36) for p in _images(open_sets / "roboflow/train"))
-    return Photos(
-        coarse=[photo for photo in coarse if _shows_a_clear_crack(photo)],
-        tight=[_crack_photo(p, margin_px=0) for p in _images(open_sets / "supervisely/train")],
-        sound=[_read(p) for p in _images(open_sets / "ozgenel-sound/train")],
-        outdoors=[_read(p) for p in _images(data / "flights/brighton")[::2]],
-    )
+def load_photos(pack: Path) -> Photos:
+    """Read the folder that `write_pack` made."""
+
+    def pictures(name: str) -> list[Path]:
+        if not (paths := sorted((pack / name).glob("*.jpg"))):
+            raise InputError(f"No training photos in {pack / name}.")
+        return paths
+
+    with ThreadPoolExecutor() as pool:
+        return Photos(
+            coarse=list(pool.map(_masked_photo, pictures("coarse"))),
+            tight=list(pool.map(_masked_photo, pictures("tight"))),
+            traced=list(pool.map(_traced_photo, pictures("traced"))),
+            sound=list(pool.map(read_picture, pictures("sound"))),
+            aerial=list(pool.map(_aerial_photo, pictures("aerial"))),
+        )
 
 
-def _images(folder: Path) -> list[Path]:
-    paths = sorted((folder / "images").glob("*"))
-    if not paths:
-        raise InputError(f"No training photos in {folder / 'images'}.")
-    return paths
-
-
-def _read(path: Path, flags: int = cv2.IMREAD_COLOR_RGB) -> Array:
-    image = cv2.imread(str(path), flags)
+def read_picture(path: Path, flags: int = cv2.IMREAD_COLOR_RGB) -> Array:
+    image = cv2.imread(str(path), flags | cv2.IMREAD_IGNORE_ORIENTATION)
     if image is None:
         raise InputError(f"{path} is missing or is not an image.")
     return image
 
 
-def _crack_photo(path: Path, margin_px: int) -> CrackPhoto:
-    inner = (slice(margin_px, -margin_px or None),) * 2
-    rgb = np.ascontiguousarray(_read(path)[inner])
-    mask = _read(path.parents[1] / "masks" / f"{path.stem}.png", cv2.IMREAD_GRAYSCALE)[inner] > 127
+def _with_labels(path: Path) -> tuple[Array, Array]:
+    return read_picture(path), read_picture(path.with_suffix(".png"), cv2.IMREAD_GRAYSCALE)
+
+
+def _masked_photo(path: Path) -> CrackPhoto:
+    rgb, mask = _with_labels(path)
+    return crack_photo(rgb, mask > 127)
+
+
+def _traced_photo(path: Path) -> CrackPhoto:
+    rgb, labels = _with_labels(path)
+    photo = crack_photo(rgb, labels == TRACED)
+    photo.planes[..., 0] = 255 * (labels == TRACED)  # a hairline's dark core is only speckle
+    photo.planes[labels == UNTRACED, 1] = 255
+    return photo
+
+
+def _aerial_photo(path: Path) -> AerialPhoto:
+    rgb, small = _with_labels(path)
+    materials = cv2.resize(small, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    found = set(np.unique(small).tolist()) - {UNLABELLED}
+    points_px = {m: (np.argwhere(small == m) + 0.5) * len(rgb) / len(small) for m in found}
+    return AerialPhoto(rgb, materials, points_px)
+
+
+def crack_photo(rgb: Array, mask: Array) -> CrackPhoto:
+    """Narrow a mask to the crack's dark core, and measure its darkness."""
     half_width = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 3).max()
     box = np.ones((2 * int(min(half_width, 30)) + 7,) * 2, np.uint8)
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32) + 1
@@ -67,27 +100,27 @@ def _crack_photo(path: Path, margin_px: int) -> CrackPhoto:
     smooth = blur(darkness, 0.9)
     core = near & (smooth > 0.5 * cv2.dilate(smooth, np.ones((9, 9), np.uint8))) & (smooth > 0.05)
     core &= smooth > 0.25 * cv2.dilate(smooth, box)
-    return CrackPhoto(rgb, (np.dstack([core, near, darkness]) * 255).astype(np.uint8))
-
-
-def _shows_a_clear_crack(photo: CrackPhoto) -> bool:
-    """False where it is as straight as a joint, or its dark core is just speckle."""
-    core = (photo.planes[..., 0] > 0).astype(np.uint8)
-    centreline = np.argwhere(skeletonize(grow(core, 2)))
-    if len(centreline) < 60:
-        return False
-    sideways_px = np.sqrt(np.linalg.eigvalsh(np.cov(centreline.T))[0])
-    specks = cv2.connectedComponents(core)[0]
-    return bool(sideways_px > 3 and specks < len(centreline) / 14)
+    planes = (np.dstack([core, near, darkness]) * 255).astype(np.uint8)
+    return CrackPhoto(rgb, planes, np.argwhere(mask)[::16])
 
 
 def random_view(
-    rng: np.random.Generator, images: list[Array], scale: float, border: int
+    rng: np.random.Generator,
+    images: list[Array],
+    scale: float,
+    border: int,
+    near_px: Array | None = None,
 ) -> list[Array]:
-    """The same scaled, turned, scene-sized view of each image, as float32 from 0 to 1."""
+    """The same scaled, turned, scene-sized view of each image, as float32 from 0 to 1.
+
+    With `near_px`, a row and column, the view holds that pixel.
+    """
     rows, columns = images[0].shape[:2]
     span_px = SCENE_PX / scale * 1.42
     top, left = (int(rng.uniform(0, max(0, n - span_px))) for n in (rows, columns))
+    if near_px is not None:
+        corner = near_px - span_px * rng.uniform(0.25, 0.75, 2)
+        top, left = np.minimum(corner, np.subtract((rows, columns), span_px)).clip(0).astype(int)
     method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
     parts = [
         cv2.resize(

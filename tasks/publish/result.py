@@ -6,12 +6,15 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import distributions
 
+import numpy as np
+
 from ...infra.geoparquet import encode_layer
 from ...schemas.layers import COVERAGE, CRACKS, FRAMES, OBSERVATIONS
 from ...schemas.results import CalibrationReport, Manifest, RunSummary, StageClock
 from ..hazard.grade import Grade
 from ..sections.findings import Findings, Found, Photo
 from ..survey import Survey
+from ..track.coverage import overall_limit_mm
 from .identity import RunIdentity
 from .rows import Row, coverage_row, crack_id, crack_row, frame_row, observation_rows
 
@@ -64,8 +67,12 @@ class Result:
 
     def summary(self) -> RunSummary:
         coverage_m2: dict[str, float] = defaultdict(float)
+        causes_m2: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         for row in self._coverage:
             coverage_m2[row["status"]] += row["area_m2"]
+            if row["cause"]:
+                causes_m2[row["status"]][row["cause"]] += row["area_m2"]
+        limits = [(r["min_width_mm"], r["area_m2"]) for r in self._coverage if r["min_width_mm"]]
         frames = [(row["path"], row["status"], row["reason"]) for row in self._frames()]
         return RunSummary(
             flight=self._identity.flight,
@@ -73,7 +80,11 @@ class Result:
             photos=Counter(status for _, status, _ in frames),
             rejected={path: why for path, status, why in frames if status == "rejected"},
             cracks=Counter(row["hazard"] for row in self._cracks),
+            needs_check=sum(bool(row.get("needs_check")) for row in self._cracks),
             coverage_m2=coverage_m2,
+            causes_m2=causes_m2,
+            patches=sum(bool(row["patch_id"]) for row in self._coverage),
+            min_width_mm=overall_limit_mm([np.reshape(limits, (-1, 2))]),
             calibration=self._calibration(),
             notes=self.notes + self._photo_notes(),
         )

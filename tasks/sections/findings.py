@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from hashlib import sha256
 
 import numpy as np
 import shapely
@@ -10,8 +11,9 @@ from shapely.geometry.base import BaseGeometry
 from ...schemas.arrays import Array
 from ...schemas.looks import Chip, Window
 from ...schemas.results import CalibrationReport
-from ..cover.coverage import Patch
+from ..cover.coverage import Tract
 from ..cover.footprints import outlines_xy
+from ..cover.sights import sights_of
 from ..fuse.cracks import Crack
 from ..geometry.attitude import to_gimbal, wrap_deg
 from ..geometry.face import Face
@@ -69,14 +71,15 @@ class Findings:
         return CalibrationReport.model_validate_json(self.calibration_json)
 
 
-def gather_findings(survey: Survey, cracks: list[Crack], patches: list[Patch]) -> Findings:
-    chips = defaultdict(list)
+def gather_findings(survey: Survey, cracks: list[Crack], tracts: list[Tract]) -> Findings:
+    chips, pictures = defaultdict(list), defaultdict(list)
     for look in survey.looks:
         chips[look.frame] += look.chips
+        pictures[look.frame] += look.chips + look.patches
     return Findings(
-        [_found(survey, crack, chips) for crack in cracks],
+        [_found(survey, crack, chips) for crack in cracks if not crack.is_opening],
         _photos(survey),
-        [_coverage(survey, patch) for patch in patches],
+        [_coverage(survey, tract, pictures) for tract in tracts],
         survey.calibration.model_dump_json(),
     )
 
@@ -137,21 +140,43 @@ def _photos(survey: Survey) -> list[Photo]:
     ]
 
 
-def _coverage(survey: Survey, patch: Patch) -> Ground:
+def _coverage(survey: Survey, tract: Tract, pictures: dict[int, list[Chip]]) -> Ground:
     face, face_wkt = survey.section.face, None
     if face.is_wall:
         shape = shapely.transform(
-            shapely.force_3d(patch.shape), lambda xyz: _to_lonlat(survey, xyz), include_z=True
+            shapely.force_3d(tract.shape), lambda xyz: _to_lonlat(survey, xyz), include_z=True
         )
         elevation = shapely.transform(
-            patch.shape, lambda xy: face.elevation_m(survey.terrain.drape(xy))
+            tract.shape, lambda xy: face.elevation_m(survey.terrain.drape(xy))
         )
         face_wkt = shapely.to_wkt(elevation, 3)
     else:
-        shape = survey.grid.shape_to_lonlat(patch.shape)
+        shape = survey.grid.shape_to_lonlat(tract.shape)
         if not shape.is_valid:  # rounding can pinch a sliver
             parts = shapely.get_parts(shape.buffer(0))
             shape = max(parts, key=lambda part: part.area, default=shape)
         shape = shapely.orient_polygons(shape)
-    frame = None if patch.frame is None else int(survey.section.frames[patch.frame])
-    return Ground(patch.status, shape, patch.shape.area, frame, patch.gsd_mm, face_wkt)
+    frame, patch_id, jpeg = tract.frame, None, None
+    if tract.is_patch:
+        patch_id = sha256(shapely.to_wkt(shape, 8).encode()).hexdigest()[:12]
+        frame, jpeg = _picture_of(survey, tract.shape, pictures)
+    frame = None if frame is None else int(survey.section.frames[frame])
+    figures = (tract.gsd_mm, face_wkt, tract.cause, tract.min_width_mm)
+    return Ground(tract.status, shape, tract.shape.area, frame, *figures, patch_id, jpeg)
+
+
+def _picture_of(
+    survey: Survey, shape: BaseGeometry, pictures: dict[int, list[Chip]]
+) -> tuple[int | None, bytes | None]:
+    """The photo and the chip that frame a patch best."""
+    corners_xyz = survey.terrain.drape(shapely.get_coordinates(shape.convex_hull))
+    best: tuple[float, int | None, bytes | None] = (0.0, None, None)
+    for sight in sights_of(survey, corners_xyz, sorted(pictures)):
+        low, high = sight.pixels.min(axis=0), sight.pixels.max(axis=0) + 1
+        for chip in pictures[sight.frame]:
+            shared = (np.minimum(high, chip.box[2:]) - np.maximum(low, chip.box[:2])).clip(0).prod()
+            whole = shared / (high - low).prod() * len(sight.points)
+            fit = whole**3 * shared / np.subtract(chip.box[2:], chip.box[:2]).prod()
+            if fit > best[0]:
+                best = fit, sight.frame, chip.jpeg
+    return best[1:]

@@ -24,7 +24,9 @@ _FAR_M = 1e5
 def wall_sections(survey: Survey) -> list[Section]:
     """Stations run along the file's lines, one after another."""
     url = str(survey.settings.wall)
-    shapes = read_vectors(url, stated_crs(survey.settings.pose_crs))["geometry"]
+    shapes = read_vectors(url, stated_crs(survey.settings.pose_crs), dsm=survey.settings.dsm)[
+        "geometry"
+    ]
     merged = shapely.line_merge(shapely.multilinestrings(parts_of(shapes, 1)), directed=True)
     lines = [survey.grid.shape_to_xy(line) for line in parts_of(merged, 1) if line.length > 0]
     if not lines:

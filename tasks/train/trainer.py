@@ -45,7 +45,9 @@ class Trainer:
     def autocast(self) -> AbstractContextManager[object]:
         return torch.autocast(self.device.type, torch.bfloat16, has_bfloat16(self.device))
 
-    def learn(self, loss: Tensor) -> None:
+    def learn(self, loss: Tensor, spent: float | None = None) -> None:
+        """Take one step. The rate falls with the share of the run `spent`, by default in steps."""
+        spent = self.step / self._steps if spent is None else spent
         if not loss.isfinite():
             raise InputError(f"Training diverged at step {self.step}. Lower --learning-rate.")
         self.network.zero_grad()
@@ -55,9 +57,7 @@ class Trainer:
             matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
         warm_up = (self.step + 1) / min(50, self._steps / 5)
         for optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = self._rate * min(
-                warm_up, 1, 1.4 * (1 - self.step / self._steps)
-            )
+            optimiser.param_groups[0]["lr"] = self._rate * min(warm_up, 1, 1.4 * (1 - spent))
             optimiser.step()
         self.step += 1
 

@@ -9,10 +9,8 @@ import numpy as np
 
 from ...schemas.arrays import Array
 from ..detect.detector import Detector
-from ..detect.quality import quality_fault
-from ..detect.thumbnail import make_thumbnail
-from ..detect.trace import trace_picture
-from ..detect.whole import detect_picture
+from ..detect.search import detect_picture
+from ..surface.judge import frame_fault
 from .ahead import made_ahead
 from .capture import Capture
 from .motion import Motion, MotionMeter
@@ -38,8 +36,8 @@ def follow_cracks(capture: Capture, detector: Detector, mm_per_px: float | None)
 
     def look(frame: int, time_s: float, bgr: Array) -> None:
         rgb = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
-        traces = trace_picture(rgb, detect_picture(rgb, detector).probability, mm_per_px)
-        result.unclear.append(bool(quality_fault(rgb, make_thumbnail(rgb))))
+        traces = detect_picture(rgb, detector, mm_per_px).groups()
+        result.unclear.append(bool(frame_fault(rgb)))
         tracker.update(frame, time_s, traces, since, clear=not result.unclear[-1])
         result.looks.append(frame)
 

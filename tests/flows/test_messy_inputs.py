@@ -14,8 +14,7 @@ from PIL import Image
 from canalscan.schemas.layers import LAYERS
 from canalscan.schemas.settings import Settings
 from canalscan.tasks.detect.models import load_detector
-from canalscan.tasks.detect.trace import trace_cracks
-from canalscan.tasks.detect.whole import detect_picture
+from canalscan.tasks.detect.search import detect_picture
 from canalscan.tasks.geometry.lines import line_length
 
 
@@ -79,5 +78,5 @@ def test_a_crack_that_crosses_a_shadow_is_one_line():
     line = crack_line(5, 400, np.array([60, 80]), 0.6)
     grey = darken(concrete(3, 500, 500), line, 2)
     rgb = to_rgb(darken(grey, np.array([[300.0, 0], [140, 499]]), 70, 0.45, blur_px=1.5))
-    (trace,) = trace_cracks(rgb, detect_picture(rgb, load_detector(None, "")).probability)
+    (trace,) = detect_picture(rgb, load_detector(None, "")).traces
     assert line_length(trace.line_px) == pytest.approx(line_length(line), rel=0.12)

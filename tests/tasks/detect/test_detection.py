@@ -1,4 +1,3 @@
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,11 +6,8 @@ from pictures import concrete, crack_line, darken, to_rgb
 
 from canalscan.schemas.looks import Window
 from canalscan.tasks.detect.models import load_detector
-from canalscan.tasks.detect.quality import quality_fault
-from canalscan.tasks.detect.thumbnail import make_thumbnail
+from canalscan.tasks.detect.search import detect_picture
 from canalscan.tasks.detect.tiles import Tiling
-from canalscan.tasks.detect.trace import trace_cracks
-from canalscan.tasks.detect.whole import detect_picture
 from canalscan.tasks.geometry.lines import line_length
 
 LINE = crack_line(5, 400, np.array([60, 80]), 0.6)
@@ -25,7 +21,7 @@ def shipped(grey):
 def test_width_is_measured_below_a_pixel_and_far_above(width_px):
     line = LINE * (1 + width_px // 10)
     grey = darken(concrete(1, *[500 * (1 + int(width_px) // 10)] * 2), line, width_px)
-    trace = max(trace_cracks(to_rgb(grey), shipped(grey).probability), key=lambda t: len(t.line_px))
+    trace = max(shipped(grey).traces, key=lambda t: len(t.line_px))
     assert trace.width_px.mean() == pytest.approx(width_px, rel=0.15)
     assert line_length(trace.line_px) == pytest.approx(line_length(line), rel=0.12)
 
@@ -63,49 +59,9 @@ def test_tile_cores_fill_a_window_exactly_once(rows, columns, start, step_px, sc
     ].size
 
 
-@pytest.mark.parametrize(
-    ("spoil", "fault"),
-    [
-        (lambda grey: grey, None),
-        (lambda grey: cv2.GaussianBlur(grey, (0, 0), 1), None),
-        (lambda grey: concrete(4, 1200, 1200), None),
-        (lambda grey: cv2.GaussianBlur(concrete(4, 1200, 1200), (0, 0), 25), "blurred"),
-        (lambda grey: cv2.GaussianBlur(grey, (0, 0), 4), "blurred"),
-        (lambda grey: cv2.blur(grey, (1, 15)), "blurred"),
-        (lambda grey: grey / 20, "black"),
-        (lambda grey: grey * 5, "burnt out"),
-    ],
-)
-def test_only_photos_that_would_hide_a_crack_are_rejected(spoil, fault):
-    grey = concrete(4, 1200, 1200)
-    grey[np.arange(1200) % 400 > 250] *= 0.6  # shadows
-    grey[100::400] = grey[101::400] = grey[102::400] = grey[:, 200::400] = grey[:, 201::400] = 60
-    rgb = to_rgb(spoil(grey) + np.random.default_rng(0).normal(0, 1.5, grey.shape))
-    assert quality_fault(rgb, make_thumbnail(rgb)) == (fault and f"the frame is {fault}")
-
-
-def test_calm_water_is_not_taken_for_blur():
-    grey = cv2.GaussianBlur(concrete(4, 1200, 1200), (0, 0), 25)
-    rgb = (to_rgb(grey) * (0.4, 0.6, 0.55)).astype(np.uint8)
-    assert quality_fault(rgb, make_thumbnail(rgb)) is None
-
-
 def test_a_joint_that_a_crack_runs_into_is_not_part_of_it():
-    joint, crack = (
-        np.array([[300.0, 0], [300, 499]]),
-        crack_line(8, 200, np.array([300, 250]), -2.1),
-    )
-    rgb = to_rgb(darken(darken(concrete(5, 500, 500), joint, 3.5, 0.65), crack, 2))
-    probability = np.zeros((500, 500), np.uint8)
-    cv2.polylines(probability, [np.r_[[[300, 320]], crack].round().astype(np.int32)], False, 255, 2)
-    (trace,) = trace_cracks(rgb, probability)
+    joint = np.array([[300.0, 0], [300, 499]])
+    crack = crack_line(8, 200, np.array([300, 250]), -2.1)
+    (trace,) = shipped(darken(darken(concrete(5, 500, 500), joint, 3.5, 0.65), crack, 2)).traces
+    assert line_length(trace.line_px) == pytest.approx(line_length(crack), rel=0.12)
     assert trace.line_px[:, 1].max() == pytest.approx(250, abs=8)
-
-
-def test_a_pale_smooth_line_is_a_stain_and_a_pale_jagged_one_is_not():
-    trail = np.column_stack([200 + 12 * np.sin(np.arange(300) / 40), 100 + np.arange(300)])
-    for line, traces in ((trail, 0), (LINE, 1)):
-        rgb = to_rgb(darken(concrete(6, 500, 500), line, 4, 0.3, blur_px=2))
-        probability = np.zeros((500, 500), np.uint8)
-        cv2.polylines(probability, [line.round().astype(np.int32)], False, 255, 2)
-        assert len(trace_cracks(rgb, probability)) == traces

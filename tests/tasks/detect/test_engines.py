@@ -15,7 +15,7 @@ from canalscan.tasks.detect.cascade import ScoutedDetector, cheapest_tiles, ship
 from canalscan.tasks.detect.cells import CellDetector
 from canalscan.tasks.detect.cpu import CpuGraph, gains_from_int8
 from canalscan.tasks.detect.cuda import TorchEngine, tiled_detector
-from canalscan.tasks.detect.whole import detect_picture
+from canalscan.tasks.detect.search import detect_picture
 from canalscan.tasks.evaluate.scores import centreline_counts
 from canalscan.tasks.models.checkpoint import load_network
 from canalscan.tasks.models.weights_file import SHIPPED, graph_paths

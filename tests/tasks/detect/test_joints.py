@@ -11,9 +11,9 @@ from canalscan.schemas.looks import Window
 from canalscan.tasks.detect.decode import decode_rgb
 from canalscan.tasks.detect.joints import find_joints
 from canalscan.tasks.detect.models import load_detector
+from canalscan.tasks.detect.search import detect_picture
 from canalscan.tasks.detect.thumbnail import make_thumbnail
 from canalscan.tasks.detect.trace import trace_picture
-from canalscan.tasks.detect.whole import detect_picture
 from canalscan.tasks.geometry.lines import line_length
 from canalscan.tasks.hazard.close_up import grade_close_up
 

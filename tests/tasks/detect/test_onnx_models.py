@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from canalscan.schemas.errors import InputError
 from canalscan.tasks.detect.models import load_detector, model_digest
-from canalscan.tasks.detect.whole import detect_picture
+from canalscan.tasks.detect.search import detect_picture
 from canalscan.tasks.draw.stroke import stroke_cover
 from canalscan.tasks.evaluate.scores import centreline_counts
 

@@ -5,8 +5,8 @@ from pictures import mask_dataset
 
 from canalscan.schemas.models import ModelSpec
 from canalscan.tasks.datasets.reader import read_dataset
+from canalscan.tasks.detect.search import detect_picture
 from canalscan.tasks.detect.torch_models import torch_detector
-from canalscan.tasks.detect.whole import detect_picture
 from canalscan.tasks.evaluate.scores import Counts, box_counts, centreline_counts
 from canalscan.tasks.models.base import Examples
 from canalscan.tasks.models.build import build_network

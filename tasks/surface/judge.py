@@ -1,0 +1,111 @@
+"""What each part of a photo shows, and how well."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ...schemas.arrays import Array
+from ...schemas.coverage import FAULTS, MATERIALS, Lining
+from ...schemas.looks import SurfaceMap
+from ..models.weights_file import SURFACE_CELL_PX
+from .networks import material_shares, patch_clarity
+
+_SHRUNK_MM, _LEAST_SIDE_PX = 56.0, 400  # what the surface network is shown
+_PATCH_CELLS = 2.5  # between clarity patches
+# A part is poor if it has one of these faults, and they would hide a crack this wide.
+_WANTED_MM = 3.0
+_SOFT_PX, _DIM_LEVEL, _VEILED = 1.7, 40, 0.25
+# Beyond these, nothing is believed.
+_BLURRED_PX, _BLACK_LEVEL, _BURNT_LEVEL, _BLINDED = 3.0, 14, 251, 0.6
+_DARKEST_SHARE = 0.12  # of the lining's brightness: a clear photo has something this dark
+
+
+@dataclass(frozen=True)
+class Judgement:
+    surface: SurfaceMap
+    # For each cell of the map:
+    blur_px: Array
+    contrast: Array  # the share that haze and glare leave
+    fault: str | None  # why the whole photo is of no use
+
+
+def judge_photo(rgb: Array, gsd_mm: float, lining: Lining) -> Judgement:
+    """Map a photo's materials, and the thinnest crack that each part of it could show."""
+    shrink = max(1, round(min(_SHRUNK_MM / max(gsd_mm, 0.01), max(rgb.shape) / _LEAST_SIDE_PX)))
+    small = _shrunk(rgb, min(shrink, *rgb.shape[:2]))
+    *_, veil = planes = np.moveaxis(material_shares(small), -1, 0)
+    wanted = np.isin(MATERIALS, MATERIALS if lining == "all" else lining)
+    is_lining = planes[:-1][wanted].sum(axis=0)
+    material = np.where(wanted[:, None, None], -1, planes[:-1]).argmax(axis=0)
+    level = cv2.resize(small[..., 1], veil.shape[::-1], interpolation=cv2.INTER_AREA)
+
+    cell_px = shrink * SURFACE_CELL_PX
+    patches = patch_clarity(rgb, _PATCH_CELLS * cell_px)
+    blur_px, thinnest_px = _spread(patches, is_lining)
+    contrast = (1 - veil) * (1 - _haze(rgb, level, is_lining))
+    # A patch shows haze and shade by itself, but not always a glare's soft edge.
+    thinnest_px /= np.maximum(1 - veil, 0.01)
+    blind = (veil > _BLINDED) | (level > _BURNT_LEVEL) | (level < _BLACK_LEVEL)
+    faults = {"dark": level < _DIM_LEVEL, "dazzled": (contrast < 1 - _VEILED) | blind}
+    faults["blurred"] = blur_px > _SOFT_PX
+    poor = blind | (thinnest_px * gsd_mm > _WANTED_MM)
+    fault = np.select(list(faults.values()), [FAULTS.index(name) + 1 for name in faults]) * poor
+    unknown = veil > _BLINDED
+
+    if whole := _whole_fault(small, level, patches[..., 0]):
+        fault[:], unknown[:] = FAULTS.index(whole[0]) + 1, True
+    surface = SurfaceMap(
+        cell_px,
+        np.rint(255 * is_lining.clip(0, 1)).astype(np.uint8),
+        material.astype(np.uint8),
+        unknown,
+        fault.astype(np.uint8),
+        thinnest_px.astype(np.float16),
+    )
+    return Judgement(surface, blur_px, contrast, whole and f"the frame is {whole[1]}")
+
+
+def frame_fault(rgb: Array) -> str | None:
+    """Why a whole picture would show no crack, if so."""
+    small = _shrunk(rgb, max(1, min(max(rgb.shape) // _LEAST_SIDE_PX, *rgb.shape[:2])))
+    whole = _whole_fault(small, small[..., 1], patch_clarity(rgb, max(rgb.shape) / 16)[..., 0])
+    return whole and f"the frame is {whole[1]}"
+
+
+def _shrunk(rgb: Array, shrink: int) -> Array:
+    rows, columns = (side // shrink for side in rgb.shape[:2])
+    step = 2 if shrink % 2 == 0 and shrink > 4 else 1  # half the rows are plenty to average
+    part = rgb[: rows * shrink : step, : columns * shrink]
+    return cv2.resize(part, (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+def _spread(patches: Array, is_lining: Array) -> Array:
+    """Each cell's figures, from the patches around it that lie on lining. One patch may be blank
+    or all joint, so none is believed alone."""
+    weights = cv2.resize(is_lining, patches.shape[1::-1], interpolation=cv2.INTER_AREA) ** 4 + 1e-4
+    sums = cv2.blur(np.dstack([np.log(patches) * weights[..., None], weights]), (3, 3))
+    logs = cv2.resize(sums[..., :2] / sums[..., 2:], is_lining.shape[::-1])
+    return np.exp(np.moveaxis(logs, -1, 0))
+
+
+def _haze(rgb: Array, level: Array, is_lining: Array) -> Array:
+    """The share of each cell's brightness that is haze, which lifts the photo's darkest pixels."""
+    darkest = cv2.blur(np.ascontiguousarray(rgb[::6, :, 1]), (3, 1)).min()
+    usual = np.average(level, weights=is_lining + 1e-6)
+    lifted = max(0, darkest - _DARKEST_SHARE * usual) / (1 - _DARKEST_SHARE)
+    return np.minimum(lifted / np.maximum(level, 1), 0.9)
+
+
+def _whole_fault(small: Array, level: Array, blur_px: Array) -> tuple[str, str] | None:
+    """The fault of all its cells, and a word for it."""
+    darkest, brightest = np.percentile(level, (5, 95))
+    if brightest < _BLACK_LEVEL:
+        return "dark", "black"
+    if darkest > _BURNT_LEVEL:
+        return "dazzled", "burnt out"
+    # Calm water has nothing sharp in it either, but it has a colour.
+    colour = np.median(small[::8, ::8], axis=(0, 1))
+    if np.percentile(blur_px, 20) > _BLURRED_PX and np.ptp(colour) < 0.2 * colour.max():
+        return "blurred", "blurred"
+    return None
