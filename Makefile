@@ -21,9 +21,18 @@ lint: .venv/.installed-dev
 benchmark: .venv/.installed-dev
 	$(BIN)/python benchmarks/throughput.py
 
-# DATA holds cracks/open and flights/brighton; see docs/model-card.md.
-weights: .venv/.installed
-	$(BIN)/python -m canalscan.tasks.pretrain $(DATA) tasks/models/weights/cracknet.safetensors
+# DATA holds cracks/open, and SETS the larger sets; see docs/model-card.md.
+PRETRAIN := $(BIN)/python -m canalscan.tasks.pretrain scratch/weights
+ONE_CORE := --drawers 0 --pool 6000
+weights: .venv/.installed-dev
+	$(PRETRAIN) pack $(DATA) $(SETS)
+	cp tasks/models/weights/cracknet.safetensors scratch/weights/
+	$(PRETRAIN) cracknet $(ONE_CORE) --minutes 50 --batch 10 --rate 1.2e-3
+	$(PRETRAIN) scout $(ONE_CORE) --minutes 15 --batch 12
+	$(PRETRAIN) clarity $(ONE_CORE) --minutes 15 --batch 10
+	$(PRETRAIN) features --minutes 40
+	$(PRETRAIN) surface --minutes 6 --batch 24
+	$(PRETRAIN) export tasks/models/weights
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

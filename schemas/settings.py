@@ -42,7 +42,7 @@ class Settings(Section):
     one_survey: bool = False
     height_above_ground_m: float | None = Field(default=None, gt=0, le=2000)
     focal_length_px: float | None = Field(default=None, ge=100)
-    # What counts as lining. "all" switches the surface model off.
+    # What is searched as lining.
     lining: Literal["all"] | Annotated[tuple[Material, ...], Field(min_length=1)] = ("concrete",)
     method: Literal["full", "paper"] = "full"
     model: Address | None = None

@@ -15,7 +15,8 @@ _PAD_PX = 40
 
 
 def cut_chips(rgb: Array, traces: Sequence[Trace]) -> tuple[Chip, ...]:
-    """One for each group of traces that lie near enough to be one crack."""
+    """Cut one for each group of traces that lie near enough to be one crack. A group that is too
+    large for a sharp chip may become several rows, so each of its parts gets one too."""
     size = np.array(rgb.shape[1::-1])
     blocks = np.zeros(size[::-1] // _BLOCK_PX + 1, np.uint8)
     cells = [(trace.line_px.clip(0, size - 1) // _BLOCK_PX).astype(int).T[::-1] for trace in traces]
@@ -25,7 +26,19 @@ def cut_chips(rgb: Array, traces: Sequence[Trace]) -> tuple[Chip, ...]:
     groups: dict[tuple[int, bool], list[Array]] = {}
     for trace, (rows, columns) in zip(traces, cells, strict=True):
         groups.setdefault((int(labels[rows[0], columns[0]]), trace.joint), []).append(trace.line_px)
-    return tuple(cut_chip(rgb, np.concatenate(lines)) for lines in groups.values())
+    chips = []
+    for pixels in map(np.concatenate, groups.values()):
+        parts = np.unique(pixels // _MOST_PX, axis=0, return_inverse=True)[1]
+        chips.append(cut_chip(rgb, pixels))
+        if np.ptp(pixels, axis=0).max() > 2 * _MOST_PX:
+            chips += [cut_chip(rgb, pixels[parts == part]) for part in range(parts.max() + 1)]
+    return tuple(chips)
+
+
+def framing(chip: Chip, pixels: Array) -> float:
+    """How well a chip shows some pixels: above all whole, and then closely."""
+    shown = pixels[((pixels >= chip.box[:2]) & (pixels < chip.box[2:])).all(axis=1)]
+    return len(shown) ** 2 / max(_MOST_PX, *np.subtract(chip.box[2:], chip.box[:2]).tolist())
 
 
 def cut_chip(rgb: Array, pixels: Array) -> Chip:

@@ -149,9 +149,4 @@ def off_joints(cracks: Sequence[Trace], joints: Sequence[Trace]) -> list[Trace]:
 
 
 def _parts(trace: Trace, keep: Array) -> list[Trace]:
-    return [trace_part(trace, run) for run in runs(keep) if run.stop - run.start >= _LEAST_VERTICES]
-
-
-def trace_part(trace: Trace, span: slice) -> Trace:
-    names = ("line_px", "width_px", "probability")
-    return replace(trace, **{name: getattr(trace, name)[span] for name in names})
+    return [trace.part(run) for run in runs(keep) if run.stop - run.start >= _LEAST_VERTICES]

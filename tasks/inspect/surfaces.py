@@ -4,11 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..geometry.datum import stated_crs
 from ..sections.fitted_faces import fitted_face, is_steep, trial_sections
 from ..sections.foot_line import wall_sections
-from ..site.dsm import read_dsm
-from ..site.load import load_site, rough_heights_m, seen_bounds_xy, stated_area
+from ..site.load import load_dsm, load_site, rough_heights_m, seen_bounds_xy, stated_area
 from ..survey import Site, Survey
 from .records import HeightSource
 
@@ -71,9 +69,7 @@ def _on_ground(survey: Survey, notes: list[str]) -> HeightSource | None:
         return source if height_m else None
 
     bounds_xy = seen_bounds_xy(survey, 1.5 * rough_heights_m(survey, takeoff_m).max())
-    terrain = read_dsm(
-        settings.dsm, survey.grid, bounds_xy, stated_crs(settings.pose_crs), _DSM_CELLS
-    )
+    terrain = load_dsm(survey, bounds_xy, None, _DSM_CELLS)
     _with_site(survey, Site(terrain, stated_area(survey, bounds_xy) if settings.area else None))
     over_dsm_m = float(np.median(survey.flying_heights_m()))
     plausible = _LOWEST_M < over_dsm_m < _HIGHEST_M

@@ -7,7 +7,6 @@ import numpy as np
 
 from ...schemas.arrays import Array
 from ...schemas.looks import Look, Trace
-from ..detect.joints import trace_part
 from ..geometry.lines import line_length, smooth, unit_normals
 from ..hazard.danger import Gap
 from ..survey import Survey
@@ -42,7 +41,7 @@ class Piece:
         return line_length(self.line_xyz)
 
     def part(self, span: slice) -> "Piece":
-        trace = trace_part(self.trace, span)
+        trace = self.trace.part(span)
         return replace(self, trace=trace, line_xyz=self.line_xyz[span], gsd_mm=self.gsd_mm[span])
 
 

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 
 from ...infra import storage
 from ...infra.stages import stage
 from ...schemas.batch import Batch
 from ...schemas.metrics import LocateReport
+from ..calibrate.trust import untrusted_frames
 from ..geometry.datum import stated_crs, to_lonlat
 from ..survey import Survey
 from ..tables.reader import Table
@@ -18,7 +21,12 @@ from .triangulate import triangulate_pieces
 
 @stage
 def locate(survey: Survey) -> Batch[Piece]:
-    return Batch(triangulate_pieces(survey, locate_pieces(survey)))
+    """Cast the traces onto the ground. Those of a photo whose place is in doubt count as poor."""
+    untrusted = untrusted_frames(survey)
+    return Batch(
+        replace(piece, trace=replace(piece.trace, poor=True)) if untrusted[piece.frame] else piece
+        for piece in triangulate_pieces(survey, locate_pieces(survey))
+    )
 
 
 @stage

@@ -18,9 +18,15 @@ _ODDS: dict[Material, float] = {
     "concrete": 0.2, "water": 0.07, "vegetation": 0.22, "soil": 0.23, "rock": 0.06, "object": 0.22
 }  # fmt: skip
 _WATERS = ((0.22, 0.37, 0.36), (0.3, 0.36, 0.2), (0.42, 0.36, 0.24), (0.15, 0.25, 0.36))
-_WATERS += ((0.07, 0.1, 0.1), (0.38, 0.5, 0.56), (0.33, 0.4, 0.35), (0.25, 0.5, 0.45))
+_WATERS += (
+    (0.07, 0.1, 0.1),
+    (0.16, 0.17, 0.16),
+    (0.38, 0.5, 0.56),
+    (0.33, 0.4, 0.35),
+    (0.25, 0.5, 0.45),
+)
 _EARTHS = ((0.5, 0.4, 0.28), (0.72, 0.62, 0.45), (0.3, 0.24, 0.18), (0.55, 0.35, 0.24))
-_EARTHS += ((0.6, 0.54, 0.44), (0.42, 0.38, 0.31))
+_EARTHS += ((0.6, 0.54, 0.44), (0.42, 0.38, 0.31), (0.4, 0.38, 0.35), (0.75, 0.71, 0.6))
 
 
 def field(rng: Rng, coarsest_px: float, finest_px: float = 2, gain: float = 0.6) -> Array:
@@ -145,7 +151,7 @@ def snow(rng: Rng, photos: Photos) -> Ground:
     light += field(rng, 150) * rng.uniform(0, 0.04) - _tracks(rng) * rng.uniform(0.05, 0.5)
     if rng.random() < 0.4:  # lying thinly on real ground
         grey = aerial(rng, photos, "soil")[0][..., 1]
-        light += (grey / grey.mean() - 1).clip(-1, 0.3) * rng.uniform(0.1, 0.5)
+        light += (grey / grey.mean() - 1).clip(-1, 0.3) * rng.uniform(0.1, 0.7)
     white = rng.uniform(0.62, 1) * (1 + rng.uniform(0, 1) * np.array([-0.12, -0.04, 0.06]))
     rgb = tinted(np.ones(SQUARE), white) + tinted(light, (1.1, 1, 0.75))
     return _strewn(rng, photos, _all(rgb, "snow"), always=True)
@@ -156,13 +162,17 @@ def _strewn(rng: Rng, photos: Photos, ground: Ground, always: bool = False) -> G
     if not always and rng.random() < 0.4:
         return ground
     under, labels = aerial(rng, photos, "vegetation" if rng.random() < 0.6 else "soil")
+    if rng.random() < 0.3:  # whole hedges, roofs and vehicles stand out of it
+        under, labels = aerial(rng, photos, "object")
+        standing = blur((labels == MATERIALS.index("object")).astype(np.float32), 2)
+        ground = mixed(ground[0], under, standing), np.where(standing > 0.5, labels, ground[1])
     grey = cv2.cvtColor(under, cv2.COLOR_RGB2GRAY)
     under = mixed(under, tinted(grey, (1.05, 0.95, 0.8)), np.full(SQUARE, rng.random()))
     bare = field(rng, log_uniform(rng, 12, 200), 1.5, rng.uniform(0.55, 0.95))
     bare -= (grey - grey.mean()) / (grey.std() + 1e-3) * rng.uniform(0, 1) + rng.uniform(-0.8, 1.8)
     opacity = np.clip(bare * log_uniform(rng, 0.8, 5), 0, 1)
     labels = np.where(labels == 0, UNLABELLED, labels)
-    rgb = mixed(ground[0], under * rng.uniform(0.5, 1), opacity)
+    rgb = mixed(ground[0], under * rng.uniform(0.5, 1.2), opacity)
     return rgb, np.where(opacity > 0.5, labels, ground[1])
 
 
@@ -211,4 +221,4 @@ def made_thing(rng: Rng, photos: Photos) -> Ground:
 
 def other_ground(rng: Rng, photos: Photos) -> Ground:
     makers = (aerial, water, soil, snow, rock, made_thing)
-    return makers[rng.choice(6, p=(0.55, 0.12, 0.08, 0.11, 0.07, 0.07))](rng, photos)
+    return makers[rng.choice(6, p=(0.45, 0.14, 0.14, 0.17, 0.05, 0.05))](rng, photos)

@@ -17,17 +17,17 @@ _COLUMN, _ROW = np.meshgrid(*[np.arange(SIDE_PX, dtype=np.float32)] * 2)
 def surface_example(rng: Rng, photos: Photos) -> Array:
     """A uint8 picture of five planes: red, green, blue, the material, and the veil of glare."""
     kind = rng.random()
-    if kind < 0.28:
+    if kind < 0.24:
         rgb, labels = aerial(rng, photos)
-    elif kind < 0.42:
+    elif kind < 0.5:
         rgb, labels = other_ground(rng, photos)
         if rng.random() < 0.6:
             rgb, labels = _lay_over(rng, (rgb, labels), other_ground(rng, photos))
     else:
         rgb, labels = lining(rng, photos), np.zeros(SQUARE, np.uint8)
-        for _ in range(rng.choice(4, p=(0.2, 0.35, 0.3, 0.15))):
+        for _ in range(rng.choice(6, p=(0.15, 0.2, 0.2, 0.2, 0.15, 0.1))):
             rgb, labels = _lay_over(rng, (rgb, labels), other_ground(rng, photos))
-    if rng.random() < (0.15 if kind < 0.28 else 0.4):
+    if rng.random() < (0.15 if kind < 0.24 else 0.33):
         rgb = _shaded(rng, rgb, photos)
     veil = np.zeros(SQUARE, np.float32)
     if rng.random() < 0.18:
@@ -49,13 +49,13 @@ def _axes(rng: Rng) -> tuple[Array, Array]:
     return x * c + y * s, y * c - x * s
 
 
-def _outline(rng: Rng) -> Array:
+def _outline(rng: Rng, least_px: float = 10) -> Array:
     """Pixels inside a bank, a strip, a heap or a box, as a distance from its edge."""
     (along, across), kind = _axes(rng), rng.random()
-    size_px, stretch = log_uniform(rng, 14, 130), log_uniform(rng, 1, 3)
-    if kind < 0.35:
+    size_px, stretch = log_uniform(rng, least_px, 110), log_uniform(rng, 1, 3)
+    if kind < 0.25:
         return across + field(rng, 80) * log_uniform(rng, 0.1, 16)
-    if kind < 0.43:
+    if kind < 0.32:
         return size_px - np.abs(across) + field(rng, 80) * log_uniform(rng, 0.1, 6)
     if kind < 0.8:
         ragged = field(rng, size_px * 1.5, 2) * size_px * rng.uniform(0.02, 0.3)
@@ -76,7 +76,7 @@ def _lay_over(rng: Rng, under: Ground, over: Ground) -> Ground:
 def _shaded(rng: Rng, rgb: Array, photos: Photos) -> Array:
     kind = rng.random()
     if kind < 0.45:
-        cover = np.clip(_outline(rng), 0, 1)
+        cover = np.clip(_outline(rng, least_px=50), 0, 1)  # a small dark patch is a puddle
     elif kind < 0.65:  # of beams or a railing
         cover = np.zeros(SQUARE, np.float32)
         for _ in range(rng.integers(1, 4)):

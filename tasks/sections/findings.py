@@ -14,6 +14,7 @@ from ...schemas.results import CalibrationReport
 from ..cover.coverage import Tract
 from ..cover.footprints import outlines_xy
 from ..cover.sights import sights_of
+from ..detect.chips import framing
 from ..fuse.cracks import Crack
 from ..geometry.attitude import to_gimbal, wrap_deg
 from ..geometry.face import Face
@@ -85,13 +86,13 @@ def gather_findings(survey: Survey, cracks: list[Crack], tracts: list[Tract]) ->
 
 
 def _found(survey: Survey, crack: Crack, chips: dict[int, list[Chip]]) -> Found:
-    def shown(frame: int, chip: Chip) -> int:
-        px = np.concatenate([piece.trace.line_px for piece in crack.pieces if piece.frame == frame])
-        return int(((px >= chip.box[:2]) & (px < chip.box[2:])).all(axis=1).sum())
-
-    section, frames = survey.section, sorted({piece.frame for piece in crack.pieces})
-    choices = [(frame, chip) for frame in frames for chip in chips[frame]]
-    frame, chip = max(choices, key=lambda choice: shown(*choice))
+    section = survey.section
+    pixels = {
+        frame: np.concatenate([p.trace.line_px for p in crack.pieces if p.frame == frame])
+        for frame in sorted({piece.frame for piece in crack.pieces})
+    }
+    choices = [(frame, chip) for frame in pixels for chip in chips[frame]]
+    frame, chip = max(choices, key=lambda choice: framing(choice[1], pixels[choice[0]]))
     lines = shapely.MultiLineString(crack.branches_xyz)
     # The next section's windows reach less than a flying height past the border.
     reach_m = np.linalg.norm(survey.cameras[frame].centre_xyz - crack.centre_xyz)
@@ -169,14 +170,12 @@ def _picture_of(
     survey: Survey, shape: BaseGeometry, pictures: dict[int, list[Chip]]
 ) -> tuple[int | None, bytes | None]:
     """The photo and the chip that frame a patch best."""
-    corners_xyz = survey.terrain.drape(shapely.get_coordinates(shape.convex_hull))
-    best: tuple[float, int | None, bytes | None] = (0.0, None, None)
-    for sight in sights_of(survey, corners_xyz, sorted(pictures)):
-        low, high = sight.pixels.min(axis=0), sight.pixels.max(axis=0) + 1
-        for chip in pictures[sight.frame]:
-            shared = (np.minimum(high, chip.box[2:]) - np.maximum(low, chip.box[:2])).clip(0).prod()
-            whole = shared / (high - low).prod() * len(sight.points)
-            fit = whole**3 * shared / np.subtract(chip.box[2:], chip.box[:2]).prod()
-            if fit > best[0]:
-                best = fit, sight.frame, chip.jpeg
-    return best[1:]
+    outline = shapely.segmentize(shape.convex_hull, shape.length / 16)
+    sights = sights_of(survey, survey.terrain.drape(shapely.get_coordinates(outline)), [*pictures])
+    choices = [
+        (framing(chip, sight.pixels), sight.frame, chip.jpeg)
+        for sight in sights
+        for chip in pictures[sight.frame]
+    ]
+    fit, frame, jpeg = max(choices, default=(0, 0, b""))
+    return (frame, jpeg) if fit else (None, None)

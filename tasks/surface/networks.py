@@ -1,26 +1,22 @@
 """The shipped surface and clarity networks, on a CPU."""
 
-from functools import cache, lru_cache
+from functools import cache
 
 import cv2
 import numpy as np
 
 from ...schemas.arrays import Array
-from ...schemas.coverage import MATERIALS
-from ...schemas.looks import Window
 from ..detect.cpu import CpuGraph
-from ..detect.tiles import Tiling
 from ..models.weights_file import CLARITY_PATCH_PX, SURFACE_CELL_PX, graph_paths
 
 _STEP_PX = 2 * SURFACE_CELL_PX
-_TILING = Tiling((42 * _STEP_PX,) * 2, _STEP_PX, _STEP_PX)  # attention costs area squared
-_OUTPUTS = len(MATERIALS) + 1
+_MOST_PX, _CONTEXT_PX = 44 * _STEP_PX, 2 * _STEP_PX
 _BATCH = 64
 
 
-@lru_cache(maxsize=2)
-def _surface_graph(rows: int, columns: int) -> CpuGraph:
-    return CpuGraph(graph_paths().surface.read_bytes(), (1, rows, columns, 3))
+@cache
+def _surface_graph() -> CpuGraph:
+    return CpuGraph(graph_paths().surface.read_bytes())  # a fixed shape takes seconds to compile
 
 
 @cache
@@ -32,19 +28,17 @@ def _clarity_graph() -> CpuGraph:
 def material_shares(rgb: Array) -> Array:
     """For each cell of a shrunk photo: each material's probability, then the veil of glare."""
     rows, columns = rgb.shape[:2]
+    if max(rows, columns) > _MOST_PX:  # in halves that overlap, as attention costs area squared
+        axis = int(columns > rows)
+        half = rgb.shape[axis] // 2 // _STEP_PX * _STEP_PX
+        first = material_shares(np.split(rgb, [half + _CONTEXT_PX], axis)[0])
+        second = material_shares(np.split(rgb, [half - _CONTEXT_PX], axis)[1])
+        own = np.split(first, [half // SURFACE_CELL_PX], axis)[0]
+        rest = np.split(second, [_CONTEXT_PX // SURFACE_CELL_PX], axis)[1]
+        return np.concatenate([own, rest], axis)
     rgb = cv2.copyMakeBorder(rgb, 0, -rows % _STEP_PX, 0, -columns % _STEP_PX, cv2.BORDER_REFLECT)
-    shares = np.empty((*np.floor_divide(rgb.shape[:2], SURFACE_CELL_PX), _OUTPUTS), np.float32)
-    for tile in _TILING.cut(rgb, Window(0, 0, *rgb.shape[1::-1])):
-        found = _surface_graph(*tile.pixels.shape[:2]).run(tile.pixels[None])[0]
-        left, top, right, bottom = np.floor_divide(tile.core, SURFACE_CELL_PX)
-        x, y = (
-            max(0, round(n / SURFACE_CELL_PX))
-            for n in np.subtract(tile.core[:2], (tile.left, tile.top))
-        )
-        part = shares[top:bottom, left:right]
-        y, x = np.minimum((y, x), np.subtract(found.shape[:2], part.shape[:2]))
-        part[:] = found[y : y + part.shape[0], x : x + part.shape[1]]
-    return shares[: -(-rows // SURFACE_CELL_PX), : -(-columns // SURFACE_CELL_PX)]
+    shares = _surface_graph().run(rgb[None])[0]
+    return shares[: -(-rows // SURFACE_CELL_PX), : -(-columns // SURFACE_CELL_PX)].copy()
 
 
 def patch_clarity(rgb: Array, spacing_px: float) -> Array:

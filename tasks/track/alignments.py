@@ -96,7 +96,13 @@ def _read_axis(url: str, flown: Flown, probes: Array) -> Axis | None:
     grid = SiteGrid.around(probes)
     try:
         crs = stated_crs(flown.manifest.settings.get("pose_crs"))
-        line = read_centerline(url, grid, shapely.MultiPoint(grid.to_xy(probes)), crs)
+        line = read_centerline(
+            url,
+            grid,
+            shapely.MultiPoint(grid.to_xy(probes)),
+            crs,
+            flown.manifest.settings.get("dsm"),
+        )
     except CanalscanError:
         return None
     points_xy = np.r_[line.ends_xy[:, 0], line.ends_xy[-1:, 1]]

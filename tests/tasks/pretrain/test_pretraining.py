@@ -1,35 +1,76 @@
 import cv2
 import numpy as np
-from pictures import concrete, mask_dataset, to_rgb
+import timm
+import torch
+from pictures import concrete, crack_line, darken, mask_dataset, to_rgb
 
 from canalscan.tasks.detect.cpu import CpuGraph
 from canalscan.tasks.draw.stroke import stroke_cover
 from canalscan.tasks.models.weights_file import SHIPPED, graph_paths, read_spec
+from canalscan.tasks.pretrain import fast_files, pack
 from canalscan.tasks.pretrain.__main__ import main
+from canalscan.tasks.pretrain.sdnet import TRACED
+from canalscan.tasks.pretrain.supply import Budget, Supply
 
 
-def test_one_command_makes_weights_and_makes_them_again(tmp_path):
+def sources(folder):
+    """Small stand-ins for every set that the recipe reads."""
     for name in ("roboflow", "supervisely", "ozgenel-sound"):
-        mask_dataset(tmp_path / "cracks/open" / name, side=400, width_px=4)
-    (tmp_path / "flights/brighton/images").mkdir(parents=True)
-    cv2.imwrite(str(tmp_path / "flights/brighton/images/a.jpg"), to_rgb(concrete(0, 600, 900)))
+        mask_dataset(folder / "cracks/open" / name, side=400, width_px=4)
+    line = crack_line(1, 2000, np.array([50, 250]), 0)
+    photo = to_rgb(darken(concrete(0, 512, 18 * 256), line, 5))
+    for number in range(36):
+        row, column = divmod(number, 18)
+        tile = photo[256 * row : 256 * (row + 1), 256 * column : 256 * (column + 1)]
+        kind = folder / pack.SDNET / ("Cracked" if column < 8 else "Non-cracked")
+        kind.mkdir(parents=True, exist_ok=True)
+        for name in ("001", "005"):
+            cv2.imwrite(str(kind / f"{name}-{number + 1}.jpg"), tile)
+    for labels in pack.LABELS.glob("*/*.png"):
+        (folder / labels.parent.name).mkdir(exist_ok=True)
+        cv2.imwrite(str(folder / labels.parent.name / f"{labels.stem}.jpg"), photo[:480, :640])
+
+
+def test_the_recipe_makes_every_shipped_file(tmp_path, monkeypatch):
+    # An untrained backbone, since tests download nothing.
+    create = timm.create_model
+    monkeypatch.setattr(timm, "create_model", lambda name, pretrained: create(name))
+    monkeypatch.setattr(fast_files, "_CALIBRATION_EXAMPLES", 8)
+    sources(tmp_path)
+    work, out = tmp_path / "work", tmp_path / "out" / SHIPPED.name
+    main([str(work), "pack", str(tmp_path), str(tmp_path)])
+    (labels,) = (work / "pack/traced").glob("*.png")  # the other photo is held out
+    assert (cv2.imread(str(labels)) == TRACED).any(axis=(0, 2)).sum() > 500
+
+    sizes = ["--steps", "2", "--batch", "2", "--pool", "4", "--drawers", "0"]
     made = []
-    for name in "ab":
-        (tmp_path / name).mkdir()
-        out = tmp_path / name / SHIPPED.name
-        main([str(tmp_path), str(out), "--steps", "2", "--scout-steps", "2"])
-        made.append({path.name: path.read_bytes() for path in out.parent.iterdir()})
+    for _ in range(2):
+        (work / SHIPPED.name).unlink(missing_ok=True)
+        main([str(work), "cracknet", *sizes])
+        made.append((work / SHIPPED.name).read_bytes())
     assert made[0] == made[1]
-    assert set(made[0]) == {path.name for path in SHIPPED.parent.iterdir()}
-    assert read_spec(made[0][SHIPPED.name], "").training["steps"] == 2
-    for path, shape in zip(graph_paths(out), [(16, 24, 16), (16, 24, 16), (2, 3, 1)], strict=True):
-        assert (
-            CpuGraph(path.read_bytes()).run(np.zeros((1, 64, 96, 3), np.uint8)).shape[1:] == shape
-        )
+    for stage in ("scout", "clarity", "features", "surface"):
+        main([str(work), stage, *sizes])
+    out.parent.mkdir()
+    main([str(work), "export", str(out.parent)])
+    assert {p.name for p in out.parent.iterdir()} == {p.name for p in SHIPPED.parent.iterdir()}
+    assert read_spec(out.read_bytes(), "").training["steps"] == 2
+    pixels = np.zeros((1, 224, 448, 3), np.uint8)
+    shapes = [(56, 112, 16), (56, 112, 16), (7, 14, 1), (32, 64, 8)]
+    for path, shape in zip(graph_paths(out), shapes, strict=False):
+        assert CpuGraph(path.read_bytes()).run(pixels).shape[1:] == shape
+    assert CpuGraph(graph_paths(out).clarity.read_bytes()).run(pixels[..., 0]).shape == (1, 3)
+
+
+def test_other_processes_keep_the_pool_fresh():
+    budget = Budget(steps=1, minutes=1, batch=4, pool=8, drawers=2)
+    with Supply(lambda rng: rng.integers(1, 256, (4, 4, 3), np.uint8), budget) as supply:
+        _, batch = next(supply.batches(torch.device("cpu")))
+        assert supply.drawn >= 8 and batch.shape == (4, 3, 4, 4) and batch.min() > 0
 
 
 def test_the_shipped_files_are_small():
-    assert sum(path.stat().st_size for path in SHIPPED.parent.iterdir()) <= 10e6
+    assert sum(path.stat().st_size for path in SHIPPED.parent.iterdir()) <= 25e6
 
 
 def test_a_stroke_has_exactly_its_width():
