@@ -68,7 +68,7 @@ def score(name: str, flight: RenderedFlight, **changes: object) -> None:
     apart_m = shapely.distance(points, gpd.read_file(flight.true_lines).to_crs(crs).union_all())
     line_m = np.sqrt(np.mean(apart_m[apart_m < 1] ** 2))
     method = settings.method + ("" if settings.dsm else ", no DSM")
-    counts = f"{m.matched} of {m.matched + m.missed + m.outside} | {m.extra}"
+    counts = f"{m.within_gate} of {m.matched + m.missed + m.outside} | {m.extra}"
     errors = f"{m.rmse_m:.3f} | {m.max_m:.3f} | {line_m:.3f} | {m.share_inside_own_95:.0%}"
     print(
         f"| {name} | {method} | {counts} | {errors} | {cracks.position_sigma_m.median():.3f} |",

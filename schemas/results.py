@@ -84,12 +84,6 @@ class RunSummary(BaseModel):
         return not self.shortfalls
 
 
-class LocateSummary(BaseModel):
-    located: int
-    problems: list[str]
-    calibration: CalibrationReport
-
-
 class Checksum(BaseModel):
     size_bytes: int
     sha256: str

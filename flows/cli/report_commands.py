@@ -96,7 +96,8 @@ def demo(out: str) -> None:
     """Render a small canal flight, run it, validate it and write its report."""
     click.echo("Rendering a small canal flight. Its photos are computer-drawn, not real.")
     from .. import demo_flight
-    from .summaries import run_summary, validation_summary
+    from .summaries import run_summary
+    from .validation_summary import validation_summary
 
     result = demo_flight.demo(out)
     click.echo(run_summary(result.summary, result.store))

@@ -1,7 +1,6 @@
 """The few lines that a command prints when it ends."""
 
 from ...schemas.campaign import CampaignSummary, FlightStatus
-from ...schemas.metrics import Metrics
 from ...schemas.models import Evaluation
 from ...schemas.results import CalibrationReport, RunSummary
 
@@ -139,24 +138,6 @@ def status_table(statuses: list[FlightStatus]) -> str:
     ]
     heading = ("KEPT RUN", "FINISHED (UTC)", "CRACKS", "DIFFERS IN")
     return "\n".join(lines + (["", *_columns([heading, *kept])] if kept else []))
-
-
-def validation_summary(metrics: Metrics, out: str) -> str:
-    lines = [
-        f"Validation written to {out}",
-        f"  Matched      {metrics.matched} within {metrics.gate_m:g} m; "
-        f"{metrics.missed} missed, {metrics.extra} extra",
-    ]
-    if metrics.outside:
-        lines[-1] += f"; {metrics.outside} checkpoints outside inspected ground"
-    if metrics.rmse_m is not None:
-        lines.append(
-            f"  Error        RMSE {metrics.rmse_m:.3f} m, mean {metrics.mean_m:.3f} m, "
-            f"max {metrics.max_m:.3f} m, {metrics.share_within_0_3_m:.0%} within 0.3 m"
-        )
-    lines += [f"  Note         {notice}" for notice in metrics.notices]
-    lines += [f"  {'Passed' if c.passed else 'FAILED':<12} {c.describe()}" for c in metrics.checks]
-    return "\n".join(lines)
 
 
 def evaluation_summary(result: Evaluation, out: str) -> str:

@@ -68,7 +68,7 @@ def post_summary(command: str, reports: Batch[FlightReport]) -> None:
             "|---" * 7 + "|",
         ]
     for report in notable[:_LISTED]:
-        figures = ["", "", "", ""]
+        figures: list[object] = ["", "", "", ""]
         if result := report.result:
             figures = [sum(result.cracks.values()), len(result.rejected), round(result.unseen_m2)]
             figures.append(", ".join(result.shortfalls))

@@ -106,9 +106,7 @@ class Coverage:
 
     def _without_specks(self, other: BaseGeometry) -> BaseGeometry:
         """A stone or a tuft is too small to map, and the search ran over it."""
-        return shapely.MultiPolygon(
-            [p for p in parts_of(other, 2) if p.area > 0.9 * self._speck_m2]
-        )
+        return polygons_only([p for p in parts_of(other, 2) if p.area > 0.9 * self._speck_m2])
 
     @cached_property
     def _patches(self) -> list[BaseGeometry]:

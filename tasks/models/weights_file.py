@@ -25,7 +25,7 @@ class GraphPaths(NamedTuple):
 def graph_paths(weights: Path = SHIPPED) -> GraphPaths:
     """The ONNX files that lie beside the weights, for the CPU."""
     own = (weights.with_suffix(f"{kind}.onnx") for kind in ("", ".int8", ".scout"))
-    return GraphPaths(*own, weights.with_name("surface.onnx"), weights.with_name("clarity.onnx"))
+    return GraphPaths(*own, *(weights.with_name(f"{name}.onnx") for name in ("surface", "clarity")))
 
 
 def read_spec(data: bytes, url: str) -> ModelSpec:

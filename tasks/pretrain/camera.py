@@ -55,7 +55,7 @@ def photograph(rgb: Array, exposure: Exposure) -> Array:
     if any(exposure.motion_px):
         side = 2 * int(np.abs(exposure.motion_px).max() / 2) + 3
         steps = np.outer(np.linspace(-0.5, 0.5, 32), exposure.motion_px[::-1]) + side / 2
-        kernel = np.histogram2d(*steps.T, side, [(0, side)] * 2)[0]
+        kernel = np.histogramdd(steps, side, [(0, side)] * 2)[0]
         rgb = cv2.filter2D(rgb, -1, kernel / kernel.sum())
     veil = (1 - exposure.contrast) * exposure.veil_rgb
     rgb = cv2.transform(rgb, exposure.gain * np.column_stack([exposure.contrast * np.eye(3), veil]))

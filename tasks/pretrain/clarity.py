@@ -40,7 +40,9 @@ def clarity_example(rng: np.random.Generator, photos: Photos) -> Array:
     sizes_px = [exposure.total_blur_px]
     for number in range(_PROBES):
         line = crack_line(rng, 230, 0)
-        line[:, 1] -= np.polyval(np.polyfit(*line.T, 1), line[:, 0]) - 70 * (number - 1)
+        line[:, 1] -= np.polyval(np.polyfit(line[:, 0], line[:, 1], 1), line[:, 0]) - 70 * (
+            number - 1
+        )
         line += (SCENE_PX / 2 - line[:, 0].mean(), SCENE_PX / 2)
         sizes_px.append(log_uniform(rng, 0.08, 3) * exposure.total_blur_px**0.7)
         scene.shade(stroke_cover(SHAPE, line, sizes_px[-1]) * rng.uniform(0.7, 0.88))

@@ -68,7 +68,7 @@ def branch_shadows(rng: Rng, scene: Scene) -> None:
         if not limbs:
             break
         root, heading_rad, width_px = limbs.pop(0)
-        line = root + wandering_line(rng, rng.integers(25, 120), heading_rad, {35.0: 0.18})
+        line = root + wandering_line(rng, int(rng.integers(25, 120)), heading_rad, {35.0: 0.18})
         level, thickness = min(255, int(200 * width_px)), max(1, round(width_px))
         cv2.polylines(layer, [(line[::4] * 8).astype(np.int32)], False, level, thickness, 16, 3)
         for at in (-1, rng.integers(len(line)))[: 2 * (width_px > 0.9)]:

@@ -100,7 +100,7 @@ def _runs(rng: Rng, rgb: Array) -> Array:
     trails, holes = np.zeros((2, *SQUARE), np.uint8)
     heading_rad, size_px = rng.uniform(0, 7), log_uniform(rng, 1, 6)
     for start in rng.uniform(0, SIDE_PX, (int(log_uniform(rng, 2, 80)), 2)):
-        line = start + 4 * wandering_line(rng, rng.integers(5, 40), heading_rad, {8.0: 0.12})
+        line = start + 4 * wandering_line(rng, int(rng.integers(5, 40)), heading_rad, {8.0: 0.12})
         level, width = int(rng.uniform(80, 255)), max(1, int(size_px * rng.uniform(0.5, 2)))
         cv2.polylines(trails, [line.astype(np.int32)], False, level, width, cv2.LINE_AA)
         cv2.circle(holes, start.astype(int).tolist(), int(size_px), 255, -1, cv2.LINE_AA)
@@ -112,7 +112,9 @@ def _cracks(rng: Rng, rgb: Array) -> Array:
     """Cracks are part of the lining, even wide ones with soil or weeds in them."""
     layer, widest_px = np.zeros(SQUARE, np.uint8), log_uniform(rng, 1, 13)
     for _ in range(int(log_uniform(rng, 1, 120 / widest_px**1.3))):
-        line = wandering_line(rng, rng.integers(12, 150), rng.uniform(0, 7), {1.5: 0.4, 12.0: 0.4})
+        line = wandering_line(
+            rng, int(rng.integers(12, 150)), rng.uniform(0, 7), {1.5: 0.4, 12.0: 0.4}
+        )
         line = (2.5 * line + rng.uniform(0, SIDE_PX, 2)).astype(np.int32)
         width = max(1, int(widest_px * rng.uniform(0.4, 1)))
         cv2.polylines(layer, [line], False, int(rng.uniform(110, 255)), width, cv2.LINE_AA)
@@ -124,8 +126,8 @@ def _cracks(rng: Rng, rgb: Array) -> Array:
 def _paint(rng: Rng, rgb: Array) -> Array:
     layer = np.zeros(SQUARE, np.uint8)
     for _ in range(rng.integers(1, 5)):
-        ends = rng.integers(-100, SIDE_PX + 100, (2, 2)).tolist()
-        cv2.line(layer, *ends, 255, int(rng.integers(2, 9)), cv2.LINE_AA)
+        start, end = rng.integers(-100, SIDE_PX + 100, (2, 2)).tolist()
+        cv2.line(layer, start, end, 255, int(rng.integers(2, 9)), cv2.LINE_AA)
     origin = rng.integers(0, SIDE_PX, 2).tolist()
     cv2.putText(layer, f"K{rng.integers(999)}", origin, 0, rng.uniform(0.5, 2.5), 255, 3)
     colours = ((0.92, 0.92, 0.9), (0.92, 0.92, 0.9), (0.85, 0.7, 0.15), (0.7, 0.15, 0.12))

@@ -60,6 +60,7 @@ def trace_labels(rgb: Array, cracked: Array, tracer: Detector) -> Array:
         probability = np.maximum(probability, cv2.resize(found, size) * fresh)
     lines = probability > _LINE_LEVEL
     _, groups, boxes, _ = cv2.connectedComponentsWithStats(grow(lines, 12).view(np.uint8))
+    groups = groups.astype(int)
     inside = np.bincount(groups[lines], cracked[lines], len(boxes))
     share = inside / np.maximum(np.bincount(groups[lines], minlength=len(boxes)), 1)
     long = boxes[:, 2:4].max(axis=1) > _LEAST_PX

@@ -85,7 +85,9 @@ def _spread(patches: Array, is_lining: Array) -> Array:
     or all joint, so none is believed alone."""
     weights = cv2.resize(is_lining, patches.shape[1::-1], interpolation=cv2.INTER_AREA) ** 4 + 1e-4
     sums = cv2.blur(np.dstack([np.log(patches) * weights[..., None], weights]), (3, 3))
-    logs = cv2.resize(sums[..., :2] / sums[..., 2:], is_lining.shape[::-1])
+    logs = cv2.resize(
+        np.divide(sums[..., :2], sums[..., 2:], dtype=np.float32), is_lining.shape[::-1]
+    )
     return np.exp(np.moveaxis(logs, -1, 0))
 
 

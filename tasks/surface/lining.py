@@ -42,7 +42,7 @@ def lining_windows(surface: SurfaceMap, windows: Sequence[Window]) -> Iterator[W
 
     def spans(window: Window, top: int) -> list[tuple[int, int]]:
         last_row = min(top + _BAND_PX, window.bottom) // cell_px
-        columns = near[min(top // cell_px, len(near) - 1) : last_row + 1].any(axis=0)
+        columns = near[min(top // cell_px, len(near) - 1) : last_row + 1].max(axis=0)
         lefts = range(window.left, window.right, _BLOCK_PX)
         used = [
             columns[min(x // cell_px, len(columns) - 1) : (x + _BLOCK_PX) // cell_px + 1].any()
