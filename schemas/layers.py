@@ -93,7 +93,7 @@ FRAMES = make_layer(
     ("camera", _TEXT, "", "Make and model"),
     ("captured_at", pa.timestamp("us"), "", "The camera's clock, which has no zone"),
     ("pose_source", _TEXT, "", "Where the pose came from"),
-    ("gnss", _TEXT, "", "fixed, float, single, or table for a POS table"),
+    ("gnss", _TEXT, "", "fixed, float, single, or table where RTK or PPK is presumed"),
     ("lon", _REAL, "degree", "As read"),
     ("lat", _REAL, "degree", "As read"),
     ("height_m", _REAL, "m", "As read"),
