@@ -34,7 +34,6 @@ class ModelSpec(BaseModel):
     scale: float = Field(
         default=1.0, ge=0.1, le=2
     )  # pictures are resized by this before the network
-    large: bool = False  # of cracknet
     backbone: Backbone = "xception"  # of deeplab
     attention: bool = True  # of deeplab
     training: dict[str, int | float | str] = {}

@@ -8,8 +8,10 @@ import numpy as np
 
 from ...schemas.arrays import Array
 
-# A blob is followed down to the lower probability, provided that it reaches the higher somewhere.
-_LOW, _HIGH = round(0.45 * 255), round(0.9 * 255)
+_LOW = round(0.55 * 255)
+# A blob is a crack if its log-odds, above those of 0.88, add up to this: short and sure, or long.
+_LEVELS = np.arange(256) + 0.5
+_EVIDENCE, _ENOUGH = np.maximum(np.log(_LEVELS / _LEVELS[::-1]) - 2, 0), 200
 # Smoothing takes the whiskers off an outline on rough concrete. Surer pixels than this stay.
 _SMOOTH_PX, _CERTAIN = 1.2, round(0.95 * 255)
 _BLOCK_PX = 8
@@ -35,12 +37,13 @@ def find_blobs(probability: Array) -> Iterator[Blob]:
         own = groups[top : top + tall, left : left + wide] == group
         left, top = left * _BLOCK_PX, top * _BLOCK_PX
         part = probability[top : top + tall * _BLOCK_PX, left : left + wide * _BLOCK_PX]
-        if part.max() < _HIGH:
+        evidence = _EVIDENCE[part]
+        if evidence.sum() < _ENOUGH:
             continue
         own = own.repeat(_BLOCK_PX, 0).repeat(_BLOCK_PX, 1)[: part.shape[0], : part.shape[1]]
         mask = own & ((cv2.GaussianBlur(part, (0, 0), _SMOOTH_PX) >= _LOW) | (part >= _CERTAIN))
         _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-        for label in np.unique(labels[mask & (part >= _HIGH)]):
+        for label in np.flatnonzero(np.bincount(labels[mask], evidence[mask]) >= _ENOUGH):
             x, y, w, h, _ = stats[label]
             if max(w, h) >= _MIN_LINE_PX:
                 yield Blob(labels[y : y + h, x : x + w] == label, np.array([left + x, top + y]))

@@ -71,5 +71,5 @@ def _draw_line(rgb: Array, box: Box, probability: Array) -> None:
     path = np.array(search.traceback((int(costs[:, -1].argmin()), along.shape[1] - 1)))
     line = (path if upright else path[:, ::-1]) + (left, top)
     # The model has already accepted the box, so its line must pass the tracer's own thresholds.
-    level = round(255 * np.interp(box.score, (MIN_SCORE, 1), (0.92, 1)))
+    level = round(255 * np.interp(box.score, (MIN_SCORE, 1), (0.98, 1)))
     cv2.polylines(probability, [line.astype(np.int32)], False, level, 2)

@@ -41,8 +41,6 @@ class Profile(NamedTuple):
 
     line_px: Array  # moved onto the dark centre
     width_px: Array
-    darkness: Array  # at the centre, as a share of the surface's brightness
-    spread_px: Array  # how wide the darkness looks, blur included
 
 
 def measure_across(
@@ -84,4 +82,4 @@ def measure_across(
     shift_px = core @ offsets_px / (core.sum(1) + 0.05 * peak)
     shift_px = np.clip(shift_px, -2 * size**2, 2 * size**2)
     centred_px = smooth(line_px + shift_px[:, None] * normals, 0.7 * size)
-    return Profile(centred_px, sum_px / floor, peak, sum_px / peak)
+    return Profile(centred_px, sum_px / floor)

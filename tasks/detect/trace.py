@@ -12,7 +12,6 @@ from ...schemas.arrays import Array
 from ...schemas.looks import Trace
 from ..geometry.lines import resample, smooth
 from .blobs import Blob
-from .crossings import bridge_crossings
 from .profile import Clarity, measure_across
 
 _MIN_LINE_PX = 10
@@ -33,8 +32,7 @@ def trace_blob(
             [line, half_width_px[tuple(path.T)], probability[pixels[:, 1], pixels[:, 0]] / 255]
         )
         values = resample(line, _VERTEX_PX, along)
-        line_px, width_px, _, _ = measure_across(rgb, values[:, :2], values[:, 2], clarity)
-        parts = *bridge_crossings(rgb, line_px, width_px), values[:, 3]
+        parts = *measure_across(rgb, values[:, :2], values[:, 2], clarity), values[:, 3]
         line_px, width_px, sureness = (part.astype(np.float32) for part in parts)
         yield Trace(number, line_px, width_px, sureness, width_doubt=clarity.width_doubt)
 

@@ -10,7 +10,7 @@ from .unet import UNet
 
 def build_network(spec: ModelSpec, pretrained: bool = False) -> Network:
     """`pretrained` fetches an ImageNet backbone from Hugging Face, where the model has one."""
-    plain = {"cracknet": lambda: CrackNet(spec.large), "unet": UNet, "canny": Canny}
+    plain = {"cracknet": CrackNet, "unet": UNet, "canny": Canny}
     if pretrained and spec.architecture not in ("faster-rcnn", "deeplab", "fcn"):
         raise InputError(f"{spec.architecture} has no pretrained backbone.")
     if spec.architecture in plain:

@@ -68,22 +68,21 @@ class CrackNet(PackedNet, Segmenter):
     The two coarse levels see far enough along a line to tell a straight joint from a crack.
     """
 
-    def __init__(self, large: bool = True) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.large = large
-        a, b, c, d, last = (32, 64, 96, 128, 32) if large else (32, 48, 64, 96, 16)
+        a, b, c, d = 32, 48, 64, 96
         self.down = nn.ModuleList(
             [
                 nn.Sequential(ConvBlock(3, a, CELL_PX, CELL_PX), ConvBlock(a, a)),
                 nn.Sequential(ConvBlock(a, b, stride=2), ConvBlock(b, b)),
                 nn.Sequential(ConvBlock(b, c, stride=2), Residual(c)),
-                nn.Sequential(ConvBlock(c, d, stride=2), *(Residual(d) for _ in range(1 + large))),
+                nn.Sequential(ConvBlock(c, d, stride=2), Residual(d)),
             ]
         )
         self.narrow = nn.ModuleList([ConvBlock(d, c, 1), ConvBlock(c, b, 1), ConvBlock(b, a, 1)])
-        self.up = nn.ModuleList([ConvBlock(c, c), ConvBlock(b, b), ConvBlock(a, last)])
-        self.crack = crack_head(last, CELL_PX**2)
-        self.joint = nn.Conv2d(b, 1, 1)  # learning joints too teaches it to tell them from cracks
+        self.up = nn.ModuleList([ConvBlock(c, c), ConvBlock(b, b), ConvBlock(a, 16)])
+        self.crack = crack_head(16, CELL_PX**2)
+        self.joint = nn.Conv2d(b, 1, 1)  # a second task in training; nothing reads it afterwards
 
     def cell_logits(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
         """The 16 pixels of each cell, and joints at an eighth the size."""

@@ -37,7 +37,7 @@ def train(stage: str, work: Path, budget: Budget, rate: float) -> None:
         network = _cracknet(work) if out.exists() else CrackNet()
         steps = fit(network, partial(crack_loss, network), cracks, budget, rate)
         training = {"steps": steps, "batch": budget.batch, "seed": budget.seed}
-        spec = ModelSpec(architecture="cracknet", large=network.large, training=dict(training))
+        spec = ModelSpec(architecture="cracknet", training=dict(training))
         out.write_bytes(network_bytes(network, spec))
         return
     if stage == "scout":

@@ -9,15 +9,16 @@ from ...schemas.arrays import Array
 from ...schemas.coverage import FAULTS, MATERIALS, Lining
 from ...schemas.looks import SurfaceMap
 from ..models.weights_file import SURFACE_CELL_PX
-from .networks import material_shares, patch_clarity
+from .materials import LEAST_SIDE_PX, map_materials, shrunk
+from .networks import patch_clarity
 
-_SHRUNK_MM, _LEAST_SIDE_PX = 56.0, 400  # what the surface network is shown
-_PATCH_CELLS = 2.5  # between clarity patches
+_CAUTION = 3  # times worse to call other ground lining, than lining other ground
+_PATCHES = 28  # judged for clarity, along a photo
 # A part is poor if it has one of these faults, and they would hide a crack this wide.
 _WANTED_MM = 3.0
-_SOFT_PX, _DIM_LEVEL, _VEILED = 1.7, 40, 0.25
+_SOFT_PX, _DIM_LEVEL, _VEILED, _HAZY = 1.7, 40, 0.25, 0.45
 # Beyond these, nothing is believed.
-_BLURRED_PX, _BLACK_LEVEL, _BURNT_LEVEL, _BLINDED = 3.0, 14, 251, 0.6
+_BLURRED_PX, _BLACK_LEVEL, _BURNT_LEVEL, _BLINDED = 2.7, 14, 251, 0.6
 _DARKEST_SHARE = 0.12  # of the lining's brightness: a clear photo has something this dark
 
 
@@ -32,22 +33,25 @@ class Judgement:
 
 def judge_photo(rgb: Array, gsd_mm: float, lining: Lining) -> Judgement:
     """Map a photo's materials, and the thinnest crack that each part of it could show."""
-    shrink = max(1, round(min(_SHRUNK_MM / max(gsd_mm, 0.01), max(rgb.shape) / _LEAST_SIDE_PX)))
-    small = _shrunk(rgb, min(shrink, *rgb.shape[:2]))
-    *_, veil = planes = np.moveaxis(material_shares(small), -1, 0)
+    small, shrink, shares = map_materials(rgb, gsd_mm)
+    *_, veil = planes = np.moveaxis(shares, -1, 0)
     wanted = np.isin(MATERIALS, MATERIALS if lining == "all" else lining)
     is_lining = planes[:-1][wanted].sum(axis=0)
+    is_lining /= is_lining + _CAUTION * planes[:-1][~wanted].sum(axis=0)
     material = np.where(wanted[:, None, None], -1, planes[:-1]).argmax(axis=0)
     level = cv2.resize(small[..., 1], veil.shape[::-1], interpolation=cv2.INTER_AREA)
 
     cell_px = shrink * SURFACE_CELL_PX
-    patches = patch_clarity(rgb, _PATCH_CELLS * cell_px)
+    patches = patch_clarity(rgb, max(rgb.shape) / _PATCHES)
     blur_px, thinnest_px = _spread(patches, is_lining)
     contrast = (1 - veil) * (1 - _haze(rgb, level, is_lining))
     # A patch shows haze and shade by itself, but not always a glare's soft edge.
     thinnest_px /= np.maximum(1 - veil, 0.01)
     blind = (veil > _BLINDED) | (level > _BURNT_LEVEL) | (level < _BLACK_LEVEL)
-    faults = {"dark": level < _DIM_LEVEL, "dazzled": (contrast < 1 - _VEILED) | blind}
+    faults = {
+        "dark": level < _DIM_LEVEL,
+        "dazzled": (veil > _VEILED) | (contrast < 1 - _HAZY) | blind,
+    }
     faults["blurred"] = blur_px > _SOFT_PX
     poor = blind | (thinnest_px * gsd_mm > _WANTED_MM)
     fault = np.select(list(faults.values()), [FAULTS.index(name) + 1 for name in faults]) * poor
@@ -68,16 +72,9 @@ def judge_photo(rgb: Array, gsd_mm: float, lining: Lining) -> Judgement:
 
 def frame_fault(rgb: Array) -> str | None:
     """Why a whole picture would show no crack, if so."""
-    small = _shrunk(rgb, max(1, min(max(rgb.shape) // _LEAST_SIDE_PX, *rgb.shape[:2])))
+    small = shrunk(rgb, max(1, min(max(rgb.shape) // LEAST_SIDE_PX, *rgb.shape[:2])))
     whole = _whole_fault(small, small[..., 1], patch_clarity(rgb, max(rgb.shape) / 16)[..., 0])
     return whole and f"the frame is {whole[1]}"
-
-
-def _shrunk(rgb: Array, shrink: int) -> Array:
-    rows, columns = (side // shrink for side in rgb.shape[:2])
-    step = 2 if shrink % 2 == 0 and shrink > 4 else 1  # half the rows are plenty to average
-    part = rgb[: rows * shrink : step, : columns * shrink]
-    return cv2.resize(part, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
 def _spread(patches: Array, is_lining: Array) -> Array:
@@ -108,6 +105,6 @@ def _whole_fault(small: Array, level: Array, blur_px: Array) -> tuple[str, str] 
         return "dazzled", "burnt out"
     # Calm water has nothing sharp in it either, but it has a colour.
     colour = np.median(small[::8, ::8], axis=(0, 1))
-    if np.percentile(blur_px, 20) > _BLURRED_PX and np.ptp(colour) < 0.2 * colour.max():
+    if np.percentile(blur_px, 35) > _BLURRED_PX and np.ptp(colour) < 0.2 * colour.max():
         return "blurred", "blurred"
     return None

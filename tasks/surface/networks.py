@@ -12,6 +12,9 @@ from ..models.weights_file import CLARITY_PATCH_PX, SURFACE_CELL_PX, graph_paths
 _STEP_PX = 2 * SURFACE_CELL_PX
 _MOST_PX, _CONTEXT_PX = 44 * _STEP_PX, 2 * _STEP_PX
 _BATCH = 64
+# Of the clarity network's three answers: the blur, and the width between its other two at which
+# 19 in 20 cracks drawn on real concrete were found.
+_READING = np.array([[1, 0], [0, 0.3], [0, 0.7]], np.float32)
 
 
 @cache
@@ -55,5 +58,5 @@ def patch_clarity(rgb: Array, spacing_px: float) -> Array:
     views = np.lib.stride_tricks.sliding_window_view(green, (side, side))
     patches = views[np.ix_(*corners)].reshape(-1, side, side)
     batches = np.resize(patches, (-(-len(patches) // _BATCH), _BATCH, side, side))
-    logs = np.concatenate([_clarity_graph().run(batch)[:, ::2].copy() for batch in batches])
+    logs = np.concatenate([_clarity_graph().run(batch) @ _READING for batch in batches])
     return np.exp(logs[: len(patches)]).reshape(len(corners[0]), len(corners[1]), 2)

@@ -90,10 +90,7 @@ def _starting_point(dataset: Dataset, settings: TrainSettings) -> tuple[Network,
         )
     if settings.model in ARCHITECTURES:
         spec = ModelSpec(
-            architecture=settings.model,
-            large=True,
-            backbone=settings.backbone,
-            attention=settings.attention,
+            architecture=settings.model, backbone=settings.backbone, attention=settings.attention
         )
         if spec.finds_boxes:
             spec.classes = dataset.classes

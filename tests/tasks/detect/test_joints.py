@@ -13,7 +13,6 @@ from canalscan.tasks.detect.joints import find_joints
 from canalscan.tasks.detect.models import load_detector
 from canalscan.tasks.detect.search import detect_picture
 from canalscan.tasks.detect.thumbnail import make_thumbnail
-from canalscan.tasks.detect.trace import trace_picture
 from canalscan.tasks.geometry.lines import line_length
 from canalscan.tasks.hazard.close_up import grade_close_up
 
@@ -31,7 +30,13 @@ def marked(*lines, thickness=3):
 
 
 def graded(rgb, probability, mm_per_px):
-    groups = trace_picture(rgb, probability, mm_per_px)
+    class Given:
+        def mark(self, rgb, window, target):
+            if target.shape == probability.shape:
+                target[:] = probability
+            return []
+
+    groups = detect_picture(rgb, Given(), mm_per_px).groups()
     return [grade_close_up(traces, mm_per_px, HazardSettings()) for traces in groups]
 
 

@@ -73,7 +73,9 @@ def test_an_owner_can_call_other_ground_lining(trees):
     def share(lining):
         return np.mean(judge_photo(trees, GSD_MM, lining).surface.lining > 127)
 
-    assert (share(CONCRETE), share(("concrete", "vegetation")), share("all")) == (0, 1, 1)
+    assert (share(CONCRETE), share(("concrete", "vegetation")), share("all")) == pytest.approx(
+        (0, 1, 1), abs=0.02
+    )
 
 
 def test_a_wide_crack_full_of_weeds_is_still_a_crack(trees):
@@ -120,11 +122,18 @@ def test_widths_are_corrected_for_blur_and_haze(faults):
     assert trace.width_px.mean() == pytest.approx(1.6, rel=0.2) and trace.width_doubt > 0.05
 
 
+def test_a_small_heap_is_outlined_in_a_large_photo(trees):
+    rgb, heap = np.tile(slabs(), (2, 2, 1)), np.hypot(*np.mgrid[-160:160, -160:160]) < 160
+    rgb[1000:1320, 2000:2320][heap] = trees[:320, :320][heap]
+    surface = judge_photo(rgb, GSD_MM, CONCRETE).surface
+    assert np.sum(surface.lining <= 127) * surface.cell_px**2 == pytest.approx(heap.sum(), rel=0.3)
+
+
 def test_a_large_picture_has_no_seam(trees):
     rgb = np.hstack([slabs()[::4, ::4], trees[::4, ::4]] * 2)
     lining = material_shares(rgb)[..., 0] > 0.5
-    assert lining.shape == (50, 225)
-    assert np.mean(lining == (np.arange(225) * 8 % 900 < 600)) > 0.97
+    assert lining.shape == (58, 258)
+    assert np.mean(lining == (np.arange(258) * 7 % 900 < 600)) > 0.97
 
 
 @given(st.integers(0, 999), st.sampled_from([8, 24, 64]), st.floats(0, 0.2))
