@@ -17,6 +17,24 @@ class Window(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class SurfaceMap:
+    """What a whole photo shows. The arrays have a value for each square cell."""
+
+    cell_px: int
+    lining: Array  # its probability, 0 to 255
+    material: Array  # the likeliest other than lining, as a place in MATERIALS
+    unknown: Array  # too spoilt to tell what it is
+    fault: Array  # 0, or 1 more than a place in FAULTS
+    thinnest_px: Array  # of the cracks that would be found
+    blur_px: Array
+    contrast: Array  # the share that haze and glare leave
+
+    @property
+    def clear_lining(self) -> Array:
+        return (self.lining > 127) & (self.fault == 0)
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     frame: int  # index among the flight's usable frames
     url: str
@@ -24,6 +42,7 @@ class Request:
     wants_features: bool
     gsd_mm: float = 0.0  # roughly, in the middle of the photo; 0 if unknown
     lining: Lining | None = ("concrete",)  # None: the photo is not judged at all
+    surface: SurfaceMap | None = None  # from an earlier look, which saves judging it again
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,22 +60,6 @@ class Trace:
     def part(self, span: slice) -> "Trace":
         names = ("line_px", "width_px", "probability")
         return replace(self, **{name: getattr(self, name)[span] for name in names})
-
-
-@dataclass(frozen=True, slots=True)
-class SurfaceMap:
-    """What a whole photo shows. The arrays have a value for each square cell."""
-
-    cell_px: int
-    lining: Array  # its probability, 0 to 255
-    material: Array  # the likeliest other than lining, as a place in MATERIALS
-    unknown: Array  # too spoilt to tell what it is
-    fault: Array  # 0, or 1 more than a place in FAULTS
-    thinnest_px: Array  # of the cracks that would be found
-
-    @property
-    def clear_lining(self) -> Array:
-        return (self.lining > 127) & (self.fault == 0)
 
 
 @dataclass(frozen=True, slots=True)

@@ -125,7 +125,8 @@ class Survey:
             height_m = camera.centre_xyz[2] - self.terrain.height_m(camera.centre_xyz[None])[0]
             gsd_mm = float(f"{1000 * abs(height_m) / camera.lens.fx_px:.2g}")
         lining = None if self.settings.method == "paper" else self.settings.lining
-        return Request(frame, url, windows, wants_features, gsd_mm, lining)
+        surface = self.surfaces.get(frame) if windows else None
+        return Request(frame, url, windows, wants_features, gsd_mm, lining, surface)
 
     def record(self, looks: Iterable[Look]) -> None:
         # Sorted, so that results do not depend on which worker finished first.

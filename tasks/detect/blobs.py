@@ -14,7 +14,7 @@ _LEVELS = np.arange(256) + 0.5
 _EVIDENCE, _ENOUGH = np.maximum(np.log(_LEVELS / _LEVELS[::-1]) - 2, 0), 200
 # Smoothing takes the whiskers off an outline on rough concrete. Surer pixels than this stay.
 _SMOOTH_PX, _CERTAIN = 1.2, round(0.95 * 255)
-_BLOCK_PX = 8
+_BLOCK_PX = 16
 _MIN_LINE_PX = 24
 
 
@@ -43,7 +43,9 @@ def find_blobs(probability: Array) -> Iterator[Blob]:
         own = own.repeat(_BLOCK_PX, 0).repeat(_BLOCK_PX, 1)[: part.shape[0], : part.shape[1]]
         mask = own & ((cv2.GaussianBlur(part, (0, 0), _SMOOTH_PX) >= _LOW) | (part >= _CERTAIN))
         _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-        for label in np.flatnonzero(np.bincount(labels[mask], evidence[mask]) >= _ENOUGH):
+        sums = np.bincount(labels[mask], evidence[mask], len(stats))
+        # Beside a crack a scrap needs little, since it is mostly the end that a joint cut off.
+        for label in np.flatnonzero((sums >= _ENOUGH / 8) & (sums.max() >= _ENOUGH)):
             x, y, w, h, _ = stats[label]
             if max(w, h) >= _MIN_LINE_PX:
                 yield Blob(labels[y : y + h, x : x + w] == label, np.array([left + x, top + y]))

@@ -6,9 +6,9 @@ import numpy as np
 
 from ...schemas.arrays import Array
 from ...schemas.errors import PhotoError
-from ...schemas.looks import Look, Request
+from ...schemas.looks import Look, Request, SurfaceMap
 from ..calibrate.features import find_features
-from ..surface.judge import Judgement, judge_photo
+from ..surface.judge import judge_photo
 from ..surface.lining import at_pixels, lining_windows, on_lining, patch_boxes
 from .chips import cut_chip, cut_chips
 from .decode import decode_rgb
@@ -33,18 +33,19 @@ def look_at(request: Request, data: bytes, detector: Detector) -> Look:
         traces = search(request.windows).traces
         return Look(request.frame, request.windows, traces, features, chips=cut_chips(rgb, traces))
 
-    judged = judge_photo(rgb, request.gsd_mm, request.lining)
-    surface = judged.surface
-    if judged.fault:
-        return Look(request.frame, features=features, fault=judged.fault, surface=surface)
+    surface, patches = request.surface, ()
+    if surface is None:
+        surface, fault = judge_photo(rgb, request.gsd_mm, request.lining)
+        if fault:
+            return Look(request.frame, features=features, fault=fault, surface=surface)
+        patches = tuple(cut_chip(rgb, box) for box in patch_boxes(surface))
     windows = list(lining_windows(surface, request.windows))
-    found = search(windows, clarity_at=partial(_clarity_at, judged)).traces if windows else ()
-    traces = tuple(on_lining(surface, found))
+    found = search(windows, clarity_at=partial(_clarity_at, surface)).traces if windows else ()
+    traces, fresh = tuple(on_lining(surface, found)), None if request.surface else surface
     chips = cut_chips(rgb, traces)
-    patches = tuple(cut_chip(rgb, box) for box in patch_boxes(surface))
-    return Look(request.frame, request.windows, traces, features, None, chips, surface, patches)
+    return Look(request.frame, request.windows, traces, features, None, chips, fresh, patches)
 
 
-def _clarity_at(judged: Judgement, line_px: Array) -> Clarity:
-    maps, cell_px = (judged.blur_px, judged.contrast), judged.surface.cell_px
-    return Clarity(*(float(np.median(at_pixels(cells, cell_px, line_px))) for cells in maps))
+def _clarity_at(surface: SurfaceMap, line_px: Array) -> Clarity:
+    maps = surface.blur_px, surface.contrast
+    return Clarity(*(float(np.median(at_pixels(m, surface.cell_px, line_px))) for m in maps))

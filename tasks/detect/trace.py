@@ -12,6 +12,8 @@ from ...schemas.arrays import Array
 from ...schemas.looks import Trace
 from ..geometry.lines import resample, smooth
 from .blobs import Blob
+from .crossings import bridge_crossings
+from .joint_ends import vertices_on_joint
 from .profile import Clarity, measure_across
 
 _MIN_LINE_PX = 10
@@ -32,9 +34,13 @@ def trace_blob(
             [line, half_width_px[tuple(path.T)], probability[pixels[:, 1], pixels[:, 0]] / 255]
         )
         values = resample(line, _VERTEX_PX, along)
-        parts = *measure_across(rgb, values[:, :2], values[:, 2], clarity), values[:, 3]
-        line_px, width_px, sureness = (part.astype(np.float32) for part in parts)
-        yield Trace(number, line_px, width_px, sureness, width_doubt=clarity.width_doubt)
+        line_px, width_px = measure_across(rgb, values[:, :2], values[:, 2], clarity)
+        start, cut = (vertices_on_joint(rgb, way) for way in (line_px[::-1], line_px))
+        own = slice(start, len(line_px) - cut)
+        if len(line_px[own]) >= _MIN_LINE_PX / _VERTEX_PX:
+            parts = *bridge_crossings(rgb, line_px[own], width_px[own]), values[own, 3]
+            line_px, width_px, sureness = (part.astype(np.float32) for part in parts)
+            yield Trace(number, line_px, width_px, sureness, width_doubt=clarity.width_doubt)
 
 
 def _branches(skeleton: Array, half_width_px: Array) -> Iterator[Array]:

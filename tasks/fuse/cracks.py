@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
 from ...schemas.arrays import Array
@@ -87,21 +88,43 @@ def fuse_cracks(
     """The rows that are long enough, however faint, clipped to `within` (by default the area)."""
     within = area_to_inspect(survey) if within is None else within
     face, paper = survey.section.face, survey.settings.method == "paper"
-    rows = fuse_rows(pieces, survey.grid, face, _past_seams(survey, within))
+    fuse = partial(fuse_rows, grid=survey.grid, face=face, within=_past_seams(survey, within))
+    rows = list(fuse(pieces))
+    if paper:
+        rows = [_as_paper(survey, row) for row in rows]
+    else:
+        confirmed = []
+        for row, (_, alone) in zip(rows, _votes(survey, rows), strict=True):
+            own = _confirmed_pieces(row, alone)
+            confirmed += [row] if len(own) == len(row.pieces) else fuse(own)
+        rows = [
+            replace(row, confidence=confidence, seen_once=_mostly(alone))
+            for row, (confidence, alone) in zip(confirmed, _votes(survey, confirmed), strict=True)
+        ]
     shapely.prepare(within)
-    rows = [
+    return [
         replace(row, position_sigma_m=_position_sigma_m(survey, row))
-        for row in ((_as_paper(survey, row) for row in rows) if paper else rows)
+        for row in rows
         if row.length_m >= survey.settings.detection.min_length_m
         and within.intersects(shapely.MultiLineString(row.branches_xyz))
     ]
-    if paper:
-        return rows
-    votes = count_votes(survey, [row.pieces for row in rows], [r.line_samples_xyz() for r in rows])
-    return [
-        replace(row, confidence=confidence, seen_once=seen_once)
-        for row, (confidence, seen_once) in zip(rows, votes, strict=True)
-    ]
+
+
+def _votes(survey: Survey, rows: list[Crack]) -> Iterator[tuple[float, Array]]:
+    return count_votes(survey, [row.pieces for row in rows], [r.line_samples_xyz() for r in rows])
+
+
+def _mostly(flags: Array) -> bool:
+    return bool(flags.mean() > 1 / 2)
+
+
+def _confirmed_pieces(row: Crack, alone: Array) -> list[Piece]:
+    """A row's pieces, less the twigs that one photo alone adds to a line that several agree on.
+    They come and go with the light, and would pass for growth."""
+    if _mostly(alone) or not alone.any():
+        return row.pieces
+    samples = KDTree(row.line_samples_xyz())
+    return [p for p in row.pieces if not _mostly(alone[samples.query(p.line_xyz)[1]])]
 
 
 def fuse_rows(

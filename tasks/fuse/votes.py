@@ -16,9 +16,9 @@ _TOO_COARSE = 1.6  # times the pixel of the photos that show it
 
 def count_votes(
     survey: Survey, rows: list[list[Piece]], samples_xyz: list[Array]
-) -> Iterator[tuple[float, bool]]:
+) -> Iterator[tuple[float, Array]]:
     """For each row: the mean probability along it in the photos that looked, a miss counting as
-    zero; and whether most of it shows in one photo alone, though another looked."""
+    zero; and whether each sample shows in one photo alone, though another looked."""
     starts = np.cumsum([0, *map(len, samples_xyz)])
     looked: dict[int, dict[int, Sight]] = defaultdict(dict)
     for sight in inspections_of(survey, np.concatenate([np.empty((0, 3)), *samples_xyz])):
@@ -44,4 +44,4 @@ def count_votes(
         shows = probability > 0
         votes = np.maximum((shows | looks & fair).sum(axis=0), 1)
         alone = (shows.sum(axis=0) < 2) & (looks & ~shows).any(axis=0)
-        yield float(np.mean(probability.sum(axis=0) / votes)), bool(alone.mean() > 1 / 2)
+        yield float(np.mean(probability.sum(axis=0) / votes)), alone

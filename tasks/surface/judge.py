@@ -1,7 +1,5 @@
 """What each part of a photo shows, and how well."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
@@ -22,17 +20,8 @@ _BLURRED_PX, _BLACK_LEVEL, _BURNT_LEVEL, _BLINDED = 2.7, 14, 251, 0.6
 _DARKEST_SHARE = 0.12  # of the lining's brightness: a clear photo has something this dark
 
 
-@dataclass(frozen=True)
-class Judgement:
-    surface: SurfaceMap
-    # For each cell of the map:
-    blur_px: Array
-    contrast: Array  # the share that haze and glare leave
-    fault: str | None  # why the whole photo is of no use
-
-
-def judge_photo(rgb: Array, gsd_mm: float, lining: Lining) -> Judgement:
-    """Map a photo's materials, and the thinnest crack that each part of it could show."""
+def judge_photo(rgb: Array, gsd_mm: float, lining: Lining) -> tuple[SurfaceMap, str | None]:
+    """Map a photo's materials and how clearly it shows them. Also say if all of it is useless."""
     small, shrink, shares = map_materials(rgb, gsd_mm)
     *_, veil = planes = np.moveaxis(shares, -1, 0)
     wanted = np.isin(MATERIALS, MATERIALS if lining == "all" else lining)
@@ -65,9 +54,9 @@ def judge_photo(rgb: Array, gsd_mm: float, lining: Lining) -> Judgement:
         material.astype(np.uint8),
         unknown,
         fault.astype(np.uint8),
-        thinnest_px.astype(np.float16),
+        *(cells.clip(max=1e4).astype(np.float16) for cells in (thinnest_px, blur_px, contrast)),
     )
-    return Judgement(surface, blur_px, contrast, whole and f"the frame is {whole[1]}")
+    return surface, whole and f"the frame is {whole[1]}"
 
 
 def frame_fault(rgb: Array) -> str | None:

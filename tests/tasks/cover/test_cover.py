@@ -93,7 +93,7 @@ def surface_of(survey, frame, cover, poor):
     fault = np.zeros((60, 90), np.uint8)
     fault[poor] = 1 + FAULTS.index("dazzled")
     soil = np.full((60, 90), MATERIALS.index("soil"))
-    return SurfaceMap(10, bare * np.uint8(255), soil, fault > 0, fault, np.full((60, 90), 0.5))
+    return SurfaceMap(10, bare * np.uint8(255), soil, fault > 0, fault, *np.full((3, 60, 90), 0.5))
 
 
 def fly(survey, cover=lambda frame: shapely.Polygon(), poor=np.s_[:0]):

@@ -71,7 +71,7 @@ def test_only_lining_is_searched_and_a_crack_ends_where_it_does(trees):
 
 def test_an_owner_can_call_other_ground_lining(trees):
     def share(lining):
-        return np.mean(judge_photo(trees, GSD_MM, lining).surface.lining > 127)
+        return np.mean(judge_photo(trees, GSD_MM, lining)[0].lining > 127)
 
     assert (share(CONCRETE), share(("concrete", "vegetation")), share("all")) == pytest.approx(
         (0, 1, 1), abs=0.02
@@ -125,7 +125,7 @@ def test_widths_are_corrected_for_blur_and_haze(faults):
 def test_a_small_heap_is_outlined_in_a_large_photo(trees):
     rgb, heap = np.tile(slabs(), (2, 2, 1)), np.hypot(*np.mgrid[-160:160, -160:160]) < 160
     rgb[1000:1320, 2000:2320][heap] = trees[:320, :320][heap]
-    surface = judge_photo(rgb, GSD_MM, CONCRETE).surface
+    surface = judge_photo(rgb, GSD_MM, CONCRETE)[0]
     assert np.sum(surface.lining <= 127) * surface.cell_px**2 == pytest.approx(heap.sum(), rel=0.3)
 
 
@@ -142,7 +142,7 @@ def test_search_windows_hold_all_the_lining_of_a_window_once(seed, cell_px, shar
     lining = (rng.random((1500 // cell_px, 1700 // cell_px)) < share**3) * np.uint8(255)
     window = Window(*rng.integers(0, 700, 2).tolist(), 1700, int(rng.integers(701, 1501)))
     hits = np.zeros((1500, 1700), int)
-    for left, top, right, bottom in lining_windows(SurfaceMap(cell_px, *[lining] * 5), [window]):
+    for left, top, right, bottom in lining_windows(SurfaceMap(cell_px, *[lining] * 7), [window]):
         hits[top:bottom, left:right] += 1
     inside = np.s_[window.top : window.bottom, window.left : window.right]
     wanted = lining.repeat(cell_px, 0).repeat(cell_px, 1)[inside] > 0
