@@ -28,10 +28,10 @@ weights: .venv/.installed-dev
 	$(PRETRAIN) pack $(DATA) $(SETS)
 	cp tasks/models/weights/cracknet.safetensors scratch/weights/
 	$(PRETRAIN) cracknet $(ONE_CORE) --minutes 50 --batch 10 --rate 1.2e-3
-	$(PRETRAIN) scout $(ONE_CORE) --minutes 15 --batch 12
+	$(PRETRAIN) scout $(ONE_CORE) --minutes 13 --batch 12
 	$(PRETRAIN) clarity $(ONE_CORE) --minutes 15 --batch 10
 	$(PRETRAIN) features --minutes 40
-	$(PRETRAIN) surface --minutes 6 --batch 24
+	$(PRETRAIN) surface --minutes 8 --batch 24
 	$(PRETRAIN) export tasks/models/weights
 
 $(BIN)/python:

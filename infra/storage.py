@@ -108,7 +108,9 @@ def list_files(url: str) -> list[StoredFile]:
     return list_folder(url).files
 
 
-def list_folder(url: str) -> Listing:
+def list_folder(url: str, must_exist: bool = True) -> Listing:
+    """List a folder at any depth. Telling an empty one from none costs two more requests."""
+
     def listing(fs: AbstractFileSystem, root: str) -> Listing:
         if is_local(url):
             entries: Any = [root] if os.path.isfile(root) else walk(root)
@@ -116,7 +118,7 @@ def list_folder(url: str) -> Listing:
             entries = fs.find(root, detail=True)
         if root in entries:
             raise InputError(f"{url} is a file, where a folder was expected.")
-        if not entries:
+        if must_exist and not entries:
             fs.info(root)
         files = [
             StoredFile(

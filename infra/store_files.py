@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from hashlib import sha256
 from typing import TypeVar
 
@@ -78,7 +79,10 @@ class StoreFiles:
 
     def files(self, *folder: str) -> list[StoredFile]:
         """Lists a folder at any depth, without hidden files."""
-        files = storage.if_present(storage.list_files, self.path(*folder)) or []
+        listing = storage.if_present(
+            partial(storage.list_folder, must_exist=False), self.path(*folder)
+        )
+        files = listing.files if listing else []
         return [file for file in files if "/." not in f"/{file.path}"]
 
     def folders(self, *folder: str) -> list[str]:

@@ -59,8 +59,11 @@ def _train_surface(stage: str, work: Path, budget: Budget, rate: float) -> None:
 
     if stage == "features":
         return keep_examples(load_photos(work / "pack"), work / "features", budget)
-    fit_head(head := SurfaceHead(), work / "features", budget, rate)
-    _save(head, work / "surface.safetensors")
+    head, out = SurfaceHead(), work / "surface.safetensors"
+    if out.exists():
+        head.load_state_dict(load_file(out))
+    fit_head(head, work / "features", budget, rate)
+    _save(head, out)
 
 
 def _save(network: torch.nn.Module, path: Path) -> None:

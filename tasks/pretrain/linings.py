@@ -20,9 +20,15 @@ def lining(rng: Rng, photos: Photos) -> Array:
         centre_px = rng.uniform(0.35, 0.65, 2) * photo.shape[:2]
         rgb = turned_view(rng, [photo], centre_px, log_uniform(rng, 0.3, 1))[0] / np.float32(255)
     else:
-        rgb = _slabs(rng, photos, drawn=kind < 0.48)
-    rgb = rgb * (1 + field(rng, 150, 2, rng.uniform(0.5, 0.9)) * rng.uniform(0, 0.08))[..., None]
-    for weathering, share in ((_stains, 0.45), (_runs, 0.35), (_cracks, 0.55), (_paint, 0.15)):
+        rgb = _slabs(rng, photos, drawn=kind < 0.6)
+    rgb = (
+        rgb
+        * (
+            1
+            + field(rng, log_uniform(rng, 4, 200), 1, rng.uniform(0.5, 0.9)) * rng.uniform(0, 0.08)
+        )[..., None]
+    )
+    for weathering, share in ((_stains, 0.3), (_runs, 0.25), (_cracks, 0.4), (_paint, 0.1)):
         if rng.random() < share:
             rgb = weathering(rng, rgb)
     return rgb
@@ -44,7 +50,7 @@ def _slab_texture(rng: Rng, photos: Photos) -> Array:
 
 
 def _slabs(rng: Rng, photos: Photos, drawn: bool) -> Array:
-    tall = int(log_uniform(rng, 32, 380))
+    tall = int(log_uniform(rng, 90 if drawn else 32, 380))
     wide = int(tall * log_uniform(rng, 0.7, 1.6))
     if drawn:
         colour = rng.uniform(45, 205) * (1 + rng.uniform(-0.5, 1) * np.array([0.06, 0, -0.09]))

@@ -16,7 +16,8 @@ _PATCHES = 28  # judged for clarity, along a photo
 _WANTED_MM = 3.0
 _SOFT_PX, _DIM_LEVEL, _VEILED, _HAZY = 1.7, 40, 0.25, 0.45
 # Beyond these, nothing is believed.
-_BLURRED_PX, _BLACK_LEVEL, _BURNT_LEVEL, _BLINDED = 2.7, 14, 251, 0.6
+_BLURRED_PX = (2.7, 8.0)  # the blur, and the thinnest crack
+_BLACK_LEVEL, _BURNT_LEVEL, _BLINDED = 14, 251, 0.6
 _DARKEST_SHARE = 0.12  # of the lining's brightness: a clear photo has something this dark
 
 
@@ -46,7 +47,7 @@ def judge_photo(rgb: Array, gsd_mm: float, lining: Lining) -> tuple[SurfaceMap, 
     fault = np.select(list(faults.values()), [FAULTS.index(name) + 1 for name in faults]) * poor
     unknown = veil > _BLINDED
 
-    if whole := _whole_fault(small, level, patches[..., 0]):
+    if whole := _whole_fault(small, level, patches):
         fault[:], unknown[:] = FAULTS.index(whole[0]) + 1, True
     surface = SurfaceMap(
         cell_px,
@@ -62,7 +63,7 @@ def judge_photo(rgb: Array, gsd_mm: float, lining: Lining) -> tuple[SurfaceMap, 
 def frame_fault(rgb: Array) -> str | None:
     """Why a whole picture would show no crack, if so."""
     small = shrunk(rgb, max(1, min(max(rgb.shape) // LEAST_SIDE_PX, *rgb.shape[:2])))
-    whole = _whole_fault(small, small[..., 1], patch_clarity(rgb, max(rgb.shape) / 16)[..., 0])
+    whole = _whole_fault(small, small[..., 1], patch_clarity(rgb, max(rgb.shape) / 16))
     return whole and f"the frame is {whole[1]}"
 
 
@@ -85,7 +86,7 @@ def _haze(rgb: Array, level: Array, is_lining: Array) -> Array:
     return np.minimum(lifted / np.maximum(level, 1), 0.9)
 
 
-def _whole_fault(small: Array, level: Array, blur_px: Array) -> tuple[str, str] | None:
+def _whole_fault(small: Array, level: Array, patches: Array) -> tuple[str, str] | None:
     """The fault of all its cells, and a word for it."""
     darkest, brightest = np.percentile(level, (5, 95))
     if brightest < _BLACK_LEVEL:
@@ -94,6 +95,7 @@ def _whole_fault(small: Array, level: Array, blur_px: Array) -> tuple[str, str] 
         return "dazzled", "burnt out"
     # Calm water has nothing sharp in it either, but it has a colour.
     colour = np.median(small[::8, ::8], axis=(0, 1))
-    if np.percentile(blur_px, 35) > _BLURRED_PX and np.ptp(colour) < 0.2 * colour.max():
+    blurred = (np.percentile(patches, 35, axis=(0, 1)) > _BLURRED_PX).all()
+    if blurred and np.ptp(colour) < 0.2 * colour.max():
         return "blurred", "blurred"
     return None

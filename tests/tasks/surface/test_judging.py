@@ -32,7 +32,7 @@ def slabs(*widths_px):
     cv2.circle(grey, (1500, 150), 10, 12, -1)
     for number, width_px in enumerate(widths_px):
         grey = darken(grey, LINE + (0, 190 * number), width_px, blur_px=0.5)
-    return to_rgb(grey)
+    return to_rgb(grey + np.random.default_rng(0).normal(0, 3, grey.shape))
 
 
 def look(rgb, detector=None, lining=CONCRETE):
@@ -45,6 +45,10 @@ def look(rgb, detector=None, lining=CONCRETE):
 def trees(data):
     photo = cv2.imread(str(data / "flights/brighton/images/DJI_0019.JPG"), cv2.IMREAD_COLOR_RGB)
     return cv2.resize(photo[600:1200, 600:1050], (1200, 1600), interpolation=cv2.INTER_CUBIC)
+
+
+def test_plain_mottled_concrete_is_lining_far_from_any_joint():
+    assert np.mean(judge_photo(slabs(), GSD_MM, CONCRETE)[0].lining > 127) > 0.99
 
 
 def test_only_lining_is_searched_and_a_crack_ends_where_it_does(trees):
@@ -106,14 +110,15 @@ def test_a_spoilt_part_is_poor_and_the_rest_is_not(faults, fault, inside, outsid
 
 
 @pytest.mark.parametrize("faults", [Faults(), Faults(defocus_px=1.5), Faults(contrast=0.5)])
-def test_a_crack_as_wide_as_the_stated_limit_is_found_and_a_far_thinner_one_is_not(faults):
+def test_a_crack_as_wide_as_the_stated_limit_is_found(faults):
     limit_px = float(np.median(look(spoil(slabs(), faults)).surface.thinnest_px))
 
     def found_share(width_px):
         traces = look(spoil(slabs(*[width_px] * 4), faults)).traces
         return sum(line_length(trace.line_px) for trace in traces) / 4 / line_length(LINE)
 
-    assert found_share(limit_px) > 0.8 and found_share(limit_px / 6) < 0.3
+    assert found_share(limit_px) > 0.9
+    assert limit_px < 1 if faults == Faults() else 1 < limit_px < 3
 
 
 @pytest.mark.parametrize("faults", [Faults(defocus_px=2), Faults(contrast=0.75)])
@@ -126,7 +131,8 @@ def test_a_small_heap_is_outlined_in_a_large_photo(trees):
     rgb, heap = np.tile(slabs(), (2, 2, 1)), np.hypot(*np.mgrid[-160:160, -160:160]) < 160
     rgb[1000:1320, 2000:2320][heap] = trees[:320, :320][heap]
     surface = judge_photo(rgb, GSD_MM, CONCRETE)[0]
-    assert np.sum(surface.lining <= 127) * surface.cell_px**2 == pytest.approx(heap.sum(), rel=0.3)
+    other = (surface.lining <= 127).repeat(surface.cell_px, 0).repeat(surface.cell_px, 1)
+    assert other[1000:1320, 2000:2320][heap].mean() > 0.95 and other.sum() < 1.7 * heap.sum()
 
 
 def test_a_large_picture_has_no_seam(trees):

@@ -1,0 +1,38 @@
+"""Real photos with no concrete, each judged alone: how much is called inspected, and how cracked.
+
+The photos have no pose, so the size of a pixel is assumed, and no neighbour can outvote a mistake.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from canalscan.schemas.looks import Request, Window
+from canalscan.tasks.detect.decode import jpeg_shape
+from canalscan.tasks.detect.look import look_at
+from canalscan.tasks.detect.models import load_detector
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=Path, nargs="+")
+    parser.add_argument("--gsd-mm", type=float, required=True)
+    given, detector = parser.parse_args(), load_detector(None, "")
+    lining, clear, cracks, hectares = [], [], 0, 0.0
+    for path in given.photos:
+        rows, columns = jpeg_shape(data := path.read_bytes())
+        request = Request(0, "", (Window(0, 0, columns, rows),), False, given.gsd_mm)
+        look = look_at(request, data, detector)
+        lining.append(np.mean(look.surface.lining > 127))
+        clear.append(np.mean(look.surface.clear_lining))
+        cracks += len({trace.blob for trace in look.traces if not trace.joint})
+        hectares += rows * columns * given.gsd_mm**2 / 1e10
+    print(
+        f"{len(clear)} photos, {hectares:.2f} ha: {np.mean(lining):.1%} taken for lining, "
+        f"{np.mean(clear):.1%} inspected, {cracks / hectares:.1f} cracks a hectare"
+    )
+
+
+if __name__ == "__main__":
+    main()
