@@ -35,6 +35,8 @@ weights: .venv/.installed-dev
 	$(PRETRAIN) clarity $(ONE_CORE) --minutes 20 --batch 20
 	$(PRETRAIN) features --minutes 40
 	$(PRETRAIN) surface --minutes 8 --batch 24
+	$(PRETRAIN) glances --minutes 9
+	$(PRETRAIN) glance --minutes 6 --batch 16
 	$(PRETRAIN) export tasks/vision/networks/weights
 
 $(BIN)/python:

@@ -24,6 +24,7 @@ from canalscan.tasks.render.shots import Shot, plan_shots
 from canalscan.tasks.render.spec import FlightSpec
 from canalscan.tasks.vision.detect.joints import find_joints
 from canalscan.tasks.vision.detect.thumbnail import make_thumbnail
+from canalscan.tasks.vision.pyramid import Pyramid
 
 # A smaller sensor over less ground than the paper's, with the same pixels on the ground.
 SITE = FlightSpec(width_px=2400, height_px=1600, strips=3, photos_per_strip=10, cracks=42)
@@ -103,7 +104,7 @@ def joints_in(name: str, paths: list[Path], mm_per_px: float) -> None:
     seconds, widths_mm = [], []
     for path in paths:
         rgb = decode_rgb(path.read_bytes())
-        thumbnail, started = make_thumbnail(rgb), time.process_time()
+        thumbnail, started = make_thumbnail(Pyramid(rgb)), time.process_time()
         joints = find_joints(rgb, thumbnail, mm_per_px, [Window(0, 0, *rgb.shape[1::-1])])
         seconds.append(time.process_time() - started)
         widths_mm += [joint.width_px.mean() * mm_per_px for joint in joints]

@@ -4,11 +4,14 @@ The photos have no pose, so the size of a pixel is assumed, and no neighbour can
 """
 
 import argparse
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from canalscan.schemas.photo_results import Request, Window
+from canalscan.tasks.flight.fuse.cracks import MIN_LENGTH_PX
+from canalscan.tasks.geometry.lines import line_length
 from canalscan.tasks.readers.photos.decode import jpeg_shape
 from canalscan.tasks.vision.detect.models import load_detector
 from canalscan.tasks.vision.process_photo import process_photo
@@ -26,7 +29,10 @@ def main() -> None:
         look = process_photo(request, data, detector)
         lining.append(np.mean(look.surface.lining > 127))
         clear.append(np.mean(look.surface.clear_lining))
-        cracks += len({trace.blob for trace in look.traces if not trace.joint})
+        lengths_px = Counter()
+        for trace in look.traces:
+            lengths_px[trace.blob] += line_length(trace.line_px) * (not trace.joint)
+        cracks += sum(length_px >= MIN_LENGTH_PX for length_px in lengths_px.values())
         hectares += rows * columns * given.gsd_mm**2 / 1e10
     print(
         f"{len(clear)} photos, {hectares:.2f} ha: {np.mean(lining):.1%} taken for lining, "

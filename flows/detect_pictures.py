@@ -1,5 +1,7 @@
 """Cracks in pictures and videos that have no pose."""
 
+import logging
+
 from ..infra import storage
 from ..infra.cluster import open_cluster
 from ..infra.stages import pipeline
@@ -10,6 +12,7 @@ from ..tasks.vision.pictures import DetectPictures, list_pictures, mask_pictures
 from ..tasks.vision.video.detect import detect_videos
 from ..tasks.vision.video.worker import DetectVideos, list_videos
 from ..tasks.vision.worker import ModelOnWorker
+from .devices_used import devices_used
 
 
 @pipeline
@@ -27,9 +30,11 @@ def detect(
     pictures, videos = list_pictures(images, out), list_videos(images)
     if not pictures and not videos:
         raise InputError(f"{images} holds no photos (JPEG, TIFF or PNG) and no videos.")
-    model = ModelOnWorker.of(settings.model)
+    model = ModelOnWorker.of(settings.model, settings.device)
     with open_cluster(settings.workers, settings.scheduler) as cluster:
         work = DetectPictures(model, out, settings.hazard, mm_per_px)
         summary = mask_pictures(pictures, cluster, work) if pictures else DetectSummary()
         video = detect_videos(videos, cluster, DetectVideos(model, out, settings, mm_per_px))
+        for note in devices_used(cluster, model)[1]:
+            logging.getLogger(__name__).warning(note)
     return summary.model_copy(update={"video": video})

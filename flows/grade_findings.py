@@ -1,5 +1,7 @@
 """Grades findings into the rows of the layers. Workers run it, so it has no Prefect."""
 
+import pickle
+import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -14,20 +16,29 @@ from ..tasks.flight.publish.result import Result, assemble
 from ..tasks.flight.publish.rows import RowContext, Rows, coverage_row, crack_rows
 
 
-def section_rows(context: RowContext, findings: SectionFindings) -> Rows:
-    """List a section's coverage, and those of its cracks that no other section can add to."""
+def graded_section(context: RowContext, findings: SectionFindings) -> tuple[int, bytes]:
+    """List a section's coverage, and those of its cracks that no other section can add to.
+
+    Returns their number, and all that `flight_result` needs. That is packed, since the flow holds
+    it to the end, and as objects it would take ten times the memory.
+    """
     rows = _graded(context, (one for one in findings.cracks if not one.at_border))
-    return rows._replace(coverage=[coverage_row(context, piece) for piece in findings.coverage])
+    rows = rows._replace(coverage=[coverage_row(context, piece) for piece in findings.coverage])
+    rest = replace(findings, cracks=findings.at_borders, coverage=[])
+    return len(rows.cracks), zlib.compress(pickle.dumps((rest, rows)), 1)
 
 
 def flight_result(
     identity: RunIdentity,
     flight: Flight,
     context: RowContext,
-    sections: list[tuple[SectionFindings, Rows]],
+    graded: list[bytes],
     uses_ties: bool,
 ) -> Result:
     """Join the cracks that cross borders, and put them together with each section's rows."""
+    sections: list[tuple[SectionFindings, Rows]] = [
+        pickle.loads(zlib.decompress(g)) for g in graded
+    ]
     findings, parts = [one for one, _ in sections], [rows for _, rows in sections]
     joined = join_across_sections([one.at_borders for one in findings])
     parts.append(_graded(replace(context, frames=dict(enumerate(flight.usable))), joined))

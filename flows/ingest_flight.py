@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 from ..infra.clock import timed
 from ..infra.cluster import Cluster
@@ -31,10 +32,12 @@ def _spread_out(
     if len(files) <= _FEW_HEADERS:
         return read_headers(url, files, settings)
     items = [files[n : n + _HEADERS_AN_ITEM] for n in range(0, len(files), _HEADERS_AN_ITEM)]
-    photos = {}
+    photos, lenses = {}, {}
     with progress_bar("Reading headers", len(items)) as advance:
         for batch in cluster.map_batches(partial(_on_worker, url, settings), items):
-            photos |= {photo.file.path: photo for item in batch for photo in item}
+            for photo in chain.from_iterable(batch):
+                photo.lens = lenses.setdefault(photo.lens, photo.lens)  # one copy, to save memory
+                photos[photo.file.path] = photo
             advance(len(batch))
     return [photos[file.path] for file in files]
 

@@ -13,6 +13,7 @@ from ..tasks.flight.cover.rounds import by_photo, look_again, map_coverage
 from ..tasks.flight.findings import SectionFindings
 from ..tasks.flight.fuse.cracks import fuse
 from ..tasks.flight.locate.locate import locate
+from ..tasks.flight.locate.triangulate import triangulate
 from ..tasks.flight.orthophoto.section import paint_photos
 from ..tasks.flight.sections.gather import gather_findings
 from ..tasks.flight.sections.photo_processor import PhotoProcessor
@@ -54,13 +55,15 @@ def find_cracks(block: Block, site: Site, probes: Probes) -> PhotoWork[SectionFi
         observations = observations.rejecting(orientation.unoriented)
         coverage = CoverageMap(orientation, observations)
         pieces = locate(orientation, observations)
-        cracks = fuse(orientation, observations, pieces, coverage.lining())
 
         for_ties = supporting_photos(orientation, observations, observations.windows)
         for_ties += plan_stereo(orientation, observations, coverage.area)
-        windows = look_again(orientation, observations, coverage, cracks)
+        windows = look_again(orientation, observations, coverage, pieces)
         requests, rounds = by_photo(windows + tie_requests(block, for_ties)), rounds + 1
         if rounds == _MAX_ROUNDS or not requests:
-            tracts = map_coverage(orientation, observations, coverage, cracks)
-            findings = gather_findings(orientation, observations, cracks, tracts)
-            return replace(findings, tiles=paint_photos(orientation, observations))
+            break
+
+    cracks = fuse(orientation, observations, triangulate(orientation, pieces), coverage.lining())
+    tracts = map_coverage(orientation, observations, coverage, cracks)
+    findings = gather_findings(orientation, observations, cracks, tracts)
+    return replace(findings, tiles=paint_photos(orientation, observations))

@@ -37,7 +37,9 @@ def locate(flight: str, marks: str, out: str, settings: Settings | None = None) 
     with open_cluster(settings.workers, settings.scheduler) as cluster:
         block = Block.of(ingest(cluster, flight, settings), settings)
         views = find_views(block, marked)
-        photos = PhotoProcessor(cluster, ProcessPhotos(ModelOnWorker(), block.url))
+        photos = PhotoProcessor(
+            cluster, ProcessPhotos(ModelOnWorker(device="cpu"), block.url, False)
+        )
         orientation = photos.run(partial(_calibrate, views.frames, *probe_site(block, photos)))
     labels, xyz = write_marks(orientation, views, crs, storage.absolute(out))
     lost = [label for label in views.by_label if label not in labels]

@@ -21,3 +21,8 @@ class Recipe:
     inspect: Callable[[Block, PhotoProcessor], SectionFindings] = inspect_section
     pixel_work: Callable[[ModelOnWorker, str], Work[Request, PhotoResult]] = ProcessPhotos
     uses_ties: bool = True
+
+
+def warm_up(pixel_work: Work[Request, PhotoResult]) -> None:
+    """Load the models on a worker. Finding this function there imports the method too."""
+    pixel_work([])

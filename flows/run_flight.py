@@ -1,6 +1,6 @@
 """One flight, from photos to published layers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,6 +13,7 @@ from ..infra.resume_store import ResumeStore
 from ..infra.stages import as_task, label_flight, log, pipeline, side_by_side, with_progress
 from ..infra.store import Store, flight_key
 from ..schemas.frames import Flight
+from ..schemas.ortho import OrthoTile
 from ..schemas.results import Damaged, RunSummary, StageClock
 from ..schemas.settings import Settings
 from ..tasks.flight.findings import SectionFindings
@@ -21,7 +22,7 @@ from ..tasks.flight.orthophoto.sheet import Sheet
 from ..tasks.flight.publish.identity import RunIdentity, identify_run
 from ..tasks.flight.publish.replacing import refuse_loss
 from ..tasks.flight.publish.result import Result, manifest_of
-from ..tasks.flight.publish.rows import RowContext, Rows
+from ..tasks.flight.publish.rows import RowContext
 from ..tasks.flight.sections.photo_processor import PhotoProcessor
 from ..tasks.flight.site.load import load_canals
 from ..tasks.geometry.block import Block, Section
@@ -33,11 +34,12 @@ from ..tasks.history.trials.trial import Trial
 from ..tasks.readers.flight import default_name
 from ..tasks.readers.orthomosaic.orthomosaic import Orthomosaic
 from .artifacts import post_flight
-from .grade_findings import flight_result, section_rows
+from .devices_used import devices_used
+from .grade_findings import flight_result, graded_section
 from .ingest_flight import ingest
 from .orthomosaic_recipe import orthomosaic_recipe
 from .paper_recipe import PAPER
-from .recipe import Recipe
+from .recipe import Recipe, warm_up
 
 _RECIPES = {"full": Recipe(), "paper": PAPER}
 # Up to this many photos, calibration takes less time than a new worker needs to import it.
@@ -125,6 +127,8 @@ def _inspect_flight(
     pixel_work = recipe.pixel_work(identity.model, flight.url)
     processor = partial(PhotoProcessor, cluster, pixel_work, remote, log)
 
+    workers = cluster.count_workers(partial(warm_up, pixel_work)) if remote else 1
+
     def call(work: Callable[[], Value]) -> Value:
         return cluster.call(work) if remote else work()
 
@@ -133,34 +137,37 @@ def _inspect_flight(
         if len(sections) > 1 or sections[0].face.is_wall:  # finding those read photos
             sections = kept.settle("sections", sections, list[Section])
 
-    def inspect(number: int) -> tuple[SectionFindings, Rows]:
+    def inspect(number: int) -> tuple[Sequence[OrthoTile], bytes]:
         name, part = f"{number:04}", block.part(sections[number])
         batches = kept.below(f"{name}-batches")
         if (findings := kept.get(name, SectionFindings)) is None:
             findings = kept.settle(name, recipe.inspect(part, processor(batches)), SectionFindings)
         batches.clear()
         frames = dict(zip(part.section.frames.tolist(), part.frames, strict=True))
-        gradable = replace(findings, photos=[], tiles=())
-        rows = call(partial(section_rows, replace(context, frames=frames), gradable))
-        log(f"{len(rows.cracks)} cracks, and {len(findings.at_borders)} more at borders.")
-        return replace(findings, cracks=findings.at_borders, coverage=[]), rows
+        own = replace(context, frames=frames), replace(findings, tiles=())
+        cracks, graded = call(partial(graded_section, *own))
+        log(f"{cracks} cracks, and {len(findings.at_borders)} more at borders.")
+        return findings.tiles, graded
 
-    def section(number: int) -> tuple[SectionFindings, Rows]:
+    def section(number: int) -> tuple[Sequence[OrthoTile], bytes]:
         return as_task("section", partial(inspect, number), f"{number + 1} of {len(sections)}")
 
     # One more than the workers, so that there are photos to read while the others are calibrated.
-    at_once, count = 1 + (cluster.count_workers() if remote else 1), len(sections)
+    at_once, count = 1 + workers, len(sections)
     done = with_progress(side_by_side(section, range(count), at_once), "Sections", count)
     finished = []
-    for findings, rows in tracked(done, "Sections", count):
-        tiles.add(findings.tiles)
-        finished.append((replace(findings, tiles=()), rows))
+    for own_tiles, graded in tracked(done, "Sections", count):
+        tiles.add(own_tiles)
+        finished.append(graded)
 
     sheet = Sheet.of(block.grid, sections[0].face, settings.orthophoto)
     orthophoto, notes = tiles.assemble(sheet, cluster.map_batches if cluster.is_open else None)
     if off := sum(not section.on_dsm for section in sections):
         note = f"{off} of {count} sections lie off the DSM, and keep the photos' height datum."
         notes.insert(0, note)
-    flight = replace(flight, notes=flight.notes + notes)
+    devices, idle_cards = devices_used(cluster, identity.model)
+    flight = replace(flight, notes=flight.notes + notes + idle_cards)
     whole = partial(flight_result, identity, flight, context, finished, recipe.uses_ties)
-    return replace(as_task("assemble", partial(call, whole)), orthophoto=orthophoto)
+    return replace(
+        as_task("assemble", partial(call, whole)), orthophoto=orthophoto, devices=devices
+    )

@@ -15,12 +15,13 @@ from itertools import islice
 from typing import Any, TypeVar, cast
 from weakref import WeakSet
 
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future, KilledWorker, Worker, get_worker
 
 from ..schemas.errors import ServiceError
 from .clock import add_seconds, timed
 from .dialogue import Answer, Answerer, Dialogue, Question, Start, unasking
 from .local_cluster import start_local_cluster
+from .this_worker import THIS_WORKER
 from .worker_access import StorageAccess, drop_s3_connections
 
 Item = TypeVar("Item")
@@ -57,9 +58,10 @@ class Cluster:
     def is_open(self) -> bool:
         return self._client is not None
 
-    def count_workers(self) -> int:
+    def count_workers(self, warm_up: Callable[[], object] | None = None) -> int:
+        """Count the workers. If they are only now started, each calls `warm_up` first."""
         with self._until_closed():
-            self._connect()
+            self._connect(warm_up)
         return len(self._threads)
 
     def map_batches(
@@ -109,6 +111,15 @@ class Cluster:
     def call(self, work: Callable[[], Result]) -> Result:
         """Run one function on a worker."""
         return self.converse(partial(unasking, work), lambda _: [])
+
+    def ask_each(self, question: Callable[[], Result]) -> list[Result]:
+        """Run a quick function on every worker. One that fails or leaves gives no answer."""
+        if self._client is None:
+            return []
+        with suppress(OSError, RuntimeError, CancelledError):  # the scheduler has just gone
+            answers: Any = self._client.run(_Task(question, self._access).run, on_error="ignore")
+            return list(answers.values())
+        return []
 
     def close(self) -> None:
         """Take no more work, even from threads that outlive the flow."""
@@ -276,7 +287,7 @@ class Cluster:
             self._resources.push(self._take_back_keys)
         self._count_workers()
         if warm_up:  # models load on all workers at once; a failure shows with the first batch
-            client.run(_Task(warm_up, self._access).run, on_error="ignore")
+            self.ask_each(warm_up)
 
     def _take_back_keys(self, kind: type[BaseException] | None, *_: object) -> None:
         assert self._client
@@ -322,7 +333,11 @@ class _Task:
     def __init__(self, work: Callable[..., object], access: StorageAccess) -> None:
         self._work, self._access, self._version = work, access, _VERSION
 
-    def run(self, *held: object) -> object:
+    def run(self, *held: object, dask_worker: Worker | None = None) -> object:
+        """Do the work. Dask names the worker only to a call that is not a task."""
+        worker = dask_worker or get_worker()
+        THIS_WORKER.number = worker.name if isinstance(worker.name, int) else os.getpid()
+        THIS_WORKER.threads = worker.state.nthreads
         _check_version(_VERSION, self._version, "A Dask worker")  # it may have only just joined
         with self._access.lend():
             return self._work(*held)

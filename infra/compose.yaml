@@ -85,7 +85,7 @@ services:
     profiles: [gpu]
     image: canalscan:cuda
     build: { context: .., dockerfile: infra/Dockerfile, target: cuda }
-    command: dask worker tcp://scheduler:8786 --nthreads 16 --memory-limit 0 --no-dashboard
+    command: dask worker tcp://scheduler:8786 --nworkers 16 --nthreads 2 --memory-limit 0 --no-dashboard
     environment: *storage
     deploy:
       resources: { reservations: { devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }] } }

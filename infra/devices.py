@@ -1,12 +1,17 @@
 """Which accelerators this process can use."""
 
 import ctypes
-import logging
 import sys
-from functools import cache
-from multiprocessing import parent_process
+from typing import TYPE_CHECKING
 
 from .extras import has_extra, how_to_install
+
+if TYPE_CHECKING:
+    import torch
+
+
+class UnusableGpu(Exception):
+    """Says why no GPU can be used."""
 
 
 def nvidia_cards() -> int:
@@ -21,19 +26,17 @@ def nvidia_cards() -> int:
     return count.value
 
 
-@cache
-def cuda_devices() -> int:
-    """Count the cards that PyTorch can use, and say why if there are cards but it can use none."""
+def choose_gpu(worker: int) -> "torch.device":
+    """Deal a machine's cards out among its workers, by their numbers."""
     if not nvidia_cards():
-        return 0
-    if has_extra("torch"):
-        import torch
+        raise UnusableGpu("NVIDIA's driver offers no card.")
+    if not has_extra("torch"):
+        raise UnusableGpu(f"It needs the torch extra. {how_to_install('torch')}")
+    import torch
 
-        if torch.cuda.is_available():
-            return torch.cuda.device_count()
-        remedy = f"Install a build of PyTorch that suits its driver; {torch.__version__} does not."
-    else:
-        remedy = f"It needs the torch extra. {how_to_install('torch')}"
-    if not parent_process():  # or each local worker would say it again
-        logging.getLogger(__name__).warning("This machine's NVIDIA card is not used. %s", remedy)
-    return 0
+    if not torch.cuda.is_available():
+        raise UnusableGpu(
+            f"Update its driver, or install a build of PyTorch that suits it; "
+            f"{torch.__version__} does not."
+        )
+    return torch.device("cuda", worker % torch.cuda.device_count())

@@ -13,7 +13,7 @@ from dask.system import CPU_COUNT
 from distributed import LocalCluster
 from distributed.system import MEMORY_LIMIT
 
-from .devices import cuda_devices
+from .devices import nvidia_cards
 
 _WORKER_BYTES = 1.5e9
 _CONFIG = {
@@ -34,17 +34,18 @@ _CONFIG = {
 
 
 def start_local_cluster(resources: ExitStack, workers: int | None) -> str:
-    """Start one worker a GPU, or else one a core, and return the scheduler's address."""
-    gpus = cuda_devices()
-    workers = workers or gpus or max(1, min(CPU_COUNT, int(MEMORY_LIMIT / _WORKER_BYTES)))
+    """Start one worker a core, and return the scheduler's address.
+
+    Workers that share a GPU are processes too, since threads would take turns to decode and trace.
+    """
+    worker_bytes = _WORKER_BYTES * (2 if nvidia_cards() else 1)  # PyTorch and CUDA take as much
+    workers = workers or max(1, min(CPU_COUNT, int(MEMORY_LIMIT / worker_bytes)))
     resources.enter_context(dask.config.set(_CONFIG))
     starter = ThreadPoolExecutor(1, initializer=_deafen_to_ctrl_c)
     started = starter.submit(
         LocalCluster,
         n_workers=workers,
-        # A GPU needs many threads decoding for it; on a CPU, processes share no lock.
-        # One more thread fetches photos meanwhile.
-        threads_per_worker=1 + (max(1, min(16, CPU_COUNT // workers)) if gpus else 1),
+        threads_per_worker=2,  # one fetches photos while the other computes
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},

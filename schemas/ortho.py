@@ -25,7 +25,7 @@ class OrthophotoSettings(SettingsGroup):
 
 
 @dataclass(frozen=True, slots=True)
-class Tile:
+class OrthoTile:
     """A square of the orthophoto, packed as its file stores it."""
 
     column: int

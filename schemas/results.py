@@ -132,6 +132,7 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     timings_s: dict[str, float]
     photos_read: int
+    devices: list[str] = []  # that the workers ran the model on; none if no photo was read
     findings_id: str  # shared by results that differ only in how cracks are graded
     centerlines: list[StoredCenterline] = []  # the stretches that chainage was measured along
     checksums: dict[str, Checksum] = {}  # by layer; the store fills them in

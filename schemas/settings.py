@@ -14,6 +14,7 @@ from .wall import WallSettings
 
 PosAngles = Literal["aircraft", "gimbal", "opk"]
 TagPosition = Literal["exif", "xmp"]
+Device = Literal["auto", "cpu", "cuda"]
 Column = Literal[
     "photo", "id", "time", "lat", "lon", "easting", "northing", "height", "above_ground",
     "yaw", "pitch", "roll", "omega", "phi", "kappa", "column", "row",
@@ -32,7 +33,7 @@ def _is_unset(group: SettingsGroup) -> bool:
 
 class DetectionSettings(SettingsGroup):
     min_length_m: float = Field(default=0.2, ge=0)
-    min_confidence: float = Field(default=0.6, ge=0, le=1)
+    min_confidence: float = Field(default=0.5, ge=0, le=1)
     max_gsd_mm: float = Field(default=15.0, gt=0)
 
 
@@ -58,6 +59,7 @@ class Settings(SettingsGroup):
     lining: Literal["all"] | Annotated[tuple[Material, ...], Field(min_length=1)] = ("concrete",)
     method: Literal["full", "paper"] = "full"
     model: Address | None = None
+    device: Device = "auto"
     workers: int | None = Field(default=None, ge=1, le=512)
     scheduler: Address | None = None
     columns: ColumnNames = Field(default_factory=dict)
@@ -86,4 +88,6 @@ FILE_SETTINGS = ("dsm", "centerline", "chainage_posts", "assets", "area", "wall"
 # Like the centreline itself, these change where cracks are said to lie, and not what is found.
 CHAINAGE_SETTINGS = ("canal", "chainage_start_m", "chainage_posts")
 # These change no row of a flight's result.
-UNUSED_BY_RESULTS = frozenset({"workers", "scheduler", "assets", "asset_id", "quantities"})
+UNUSED_BY_RESULTS = frozenset(
+    {"device", "workers", "scheduler", "assets", "asset_id", "quantities"}
+)

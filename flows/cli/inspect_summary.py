@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ...tasks.inspect.records import Expectation, Preview
+from ...tasks.inspect.records import Expectation, FlightPreview
 
 _NAMED = 20  # for each reason
 _GNSS = {
@@ -23,7 +23,7 @@ _HEIGHTS = {
 Line = tuple[str, str]
 
 
-def preview_summary(preview: Preview) -> str:
+def preview_summary(preview: FlightPreview) -> str:
     read = "every photo decoded" if preview.deep else "headers only; --deep checks the pixels too"
     lines = [*_orthomosaic(preview)] or [*_photos(preview), *_surface(preview)]
     lines += _files("Rejected", preview.rejected) + _files("Skipped", preview.skipped)
@@ -36,7 +36,7 @@ def _counts(counts: dict[str, int], words: dict[str, str] | None = None) -> str:
     return ", ".join(f"{n} {(words or {}).get(name, name)}" for name, n in counts.items() if n)
 
 
-def _orthomosaic(preview: Preview) -> Iterator[Line]:
+def _orthomosaic(preview: FlightPreview) -> Iterator[Line]:
     if mosaic := preview.orthomosaic:
         yield "Orthomosaic", f"{mosaic.tiles} file{'s' * (mosaic.tiles > 1)} in {mosaic.crs}"
         yield "Windows", _counts(preview.photos)
@@ -45,7 +45,7 @@ def _orthomosaic(preview: Preview) -> Iterator[Line]:
         yield "Area", f"at most {mosaic.searched_m2:,.0f} m2"
 
 
-def _photos(preview: Preview) -> Iterator[Line]:
+def _photos(preview: FlightPreview) -> Iterator[Line]:
     yield "Photos", _counts(preview.photos)
     for camera in preview.cameras:
         yield (
@@ -65,7 +65,7 @@ def _photos(preview: Preview) -> Iterator[Line]:
         yield "Sidecars", ", ".join(preview.sidecars)
 
 
-def _surface(preview: Preview) -> Iterator[Line]:
+def _surface(preview: FlightPreview) -> Iterator[Line]:
     if preview.spacing_m is not None:
         yield "Spacing", f"{preview.spacing_m:g} m between photos"
     if preview.expected:

@@ -153,7 +153,12 @@ _SITE_OPTIONS = (
 )
 _CLUSTER_OPTIONS = (
     model_option,
-    click.option("--workers", type=int, help="Local Dask workers.  [default: one a core or GPU]"),
+    click.option(
+        "--device",
+        type=click.Choice(["auto", "cpu", "cuda"]),
+        help="Where the crack model runs.  [default: auto, which is a GPU if one works]",
+    ),
+    click.option("--workers", type=int, help="Local Dask workers.  [default: one a core]"),
     click.option("--scheduler", metavar="ADDRESS", help="Use this Dask scheduler."),
     config_option,
 )

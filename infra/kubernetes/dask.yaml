@@ -38,7 +38,7 @@ spec:
             requests: { cpu: "1", memory: 2Gi }
             limits: { memory: 4Gi }
 ---
-# One worker a GPU. Its threads decode photos for the card.
+# One pod a GPU. Its processes share the card, and decode and trace for it.
 apiVersion: kubernetes.dask.org/v1
 kind: DaskWorkerGroup
 metadata:
@@ -53,12 +53,12 @@ spec:
       containers:
         - name: worker
           image: canalscan:cuda
-          args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "16", --no-dashboard]
+          args: [dask, worker, --name, $(DASK_WORKER_NAME), --nworkers, "14", --nthreads, "2", --memory-limit, "0", --no-dashboard]
           envFrom:
             - secretRef: { name: canalscan-storage }
           resources:
-            requests: { cpu: "14", memory: 16Gi }
-            limits: { memory: 24Gi, nvidia.com/gpu: "1" }
+            requests: { cpu: "14", memory: 32Gi }
+            limits: { memory: 48Gi, nvidia.com/gpu: "1" }
 ---
 # Whoever reaches a Dask scheduler or worker can run code on it.
 apiVersion: networking.k8s.io/v1

@@ -25,21 +25,22 @@ from ..vision.networks.weights_file import (
     read_spec,
     shipped_graphs,
 )
+from ..vision.pyramid import Pyramid, shrunk
 from ..vision.surface.judge import judge_photo
-from ..vision.surface.materials import shrunk, view_shrinks
-from ..vision.surface.networks import MOST_PX
+from ..vision.surface.materials import view_shrinks
+from ..vision.surface.networks import shares_and_features
 from ..vision.surface.own_surface import (
     AS_SHIPPED,
     UNLIKE,
     OwnSurface,
     directions,
-    shares_and_features,
 )
 
 _NAMES = {name: number for number, name in enumerate(MATERIALS)} | {"lining": 0}
 _SAMPLES, _MOST_PATCHES = 24, 600  # of each material
 _MOST_PHOTOS = 20
 _PATCH_PX = 2 * SURFACE_CELL_PX
+_TILE_PATCHES = 44
 _INSIDE = 0.8  # of a patch, for a polygon to speak for it
 _OFTEN = 0.15  # of a material's patches
 
@@ -74,7 +75,9 @@ def adapt_surface(
         _patches(photo, mm_per_px) for photo in tracked(photos, "Reading polygons", len(photos))
     ]
     if not any(one.is_labelled for one in patches):
-        side_m = _PATCH_PX * min(view_shrinks(photos[0].load(()).rgb, mm_per_px)) * mm_per_px / 1e3
+        side_m = (
+            _PATCH_PX * min(view_shrinks(photos[0].load(()).rgb.shape, mm_per_px)) * mm_per_px / 1e3
+        )
         raise InputError(f"The polygons are too small. Draw them at least {2 * side_m:.1f} m wide.")
 
     totals: dict[int, Array] = defaultdict(lambda: np.zeros(3))
@@ -118,11 +121,11 @@ def _labelled(photo: Sample) -> Iterator[tuple[int, Array, Array]]:
 def _patches(photo: Sample, mm_per_px: float) -> Patches:
     """Describe all of a photo, from as far and as near as a run looks."""
     labelled, parts = list(_labelled(photo)), []
-    for shrink in view_shrinks(rgb := labelled[0][1], mm_per_px):
+    for shrink in view_shrinks((rgb := labelled[0][1]).shape, mm_per_px):
         small = shrunk(rgb, shrink)
         inside = [shrunk(mask, shrink * _PATCH_PX) >= _INSIDE for _, _, mask in labelled]
         drawn = np.select(inside, [material for material, _, _ in labelled], AS_SHIPPED)
-        side = MOST_PX // _PATCH_PX
+        side = _TILE_PATCHES
         for top, left in product(*(range(0, count, side) for count in drawn.shape)):
             own = drawn[top : top + side, left : left + side]
             rows, columns = np.multiply(own.shape, _PATCH_PX)
@@ -163,7 +166,10 @@ def _samples(features: Array, material: int) -> Array:
 def _called_lining(photo: Sample, mm_per_px: float, own: OwnSurface) -> Iterator[tuple[int, Array]]:
     """Count each material's cells, and those that the shipped and the taught model call lining."""
     labelled = list(_labelled(photo))
-    maps = [judge_photo(labelled[0][1], mm_per_px, ("concrete",), one)[0] for one in (None, own)]
+    maps = [
+        judge_photo(Pyramid(labelled[0][1]), mm_per_px, ("concrete",), one)[0]
+        for one in (None, own)
+    ]
     for material, _, mask in labelled:
         counts = []
         for surface in maps:

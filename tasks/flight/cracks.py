@@ -15,8 +15,6 @@ from ..vision.measure.widths import Widths, measure_widths
 
 MAX_SLACK_M = 0.75
 NEAR_PX = 14  # lines closer than this touch, or are the same line
-_WIDE_JOINT_MM = 42.0
-_SURE = 0.9
 
 
 @dataclass(frozen=True)
@@ -105,21 +103,9 @@ class Crack:
         """Whether it is too wide to be a crack."""
         return not self.joint and self.widths.mean_mm > WIDEST_CRACK_MM
 
-    @property
-    def disputed(self) -> bool:
-        """Whether one photo is sure of it, and another saw little or nothing."""
-        return self.seen_once and mean_probability(self.pieces) > _SURE
-
     def line_samples_xyz(self) -> Array:
         step_m = NEAR_PX * self.gsd_mm / 1000
         return np.concatenate([resample(line, step_m) for line in self.branches_xyz])
-
-    def samples_xyz(self) -> Array:
-        """Give points that want a second photo: along a crack, or where a joint is wide."""
-        if self.joint:
-            wide = [p.line_xyz[p.width_mm > _WIDE_JOINT_MM][::2] for p in self.pieces]
-            return np.concatenate(wide)
-        return self.line_samples_xyz()
 
 
 def moved(crack: Crack, move: Callable[[Array], Array]) -> Crack:

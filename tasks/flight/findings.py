@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from shapely.geometry.base import BaseGeometry
 
 from ...schemas.coverage import Cause, Status
-from ...schemas.ortho import Tile
+from ...schemas.ortho import OrthoTile
 from ...schemas.photo_results import Chip, Window
 from ...schemas.results import CalibrationReport
 from ..geometry.face import Face
@@ -75,7 +75,7 @@ class SectionFindings:
     photos: list[PhotoOutcome]
     coverage: list[CoveragePiece]
     calibration_json: str
-    tiles: Sequence[Tile] = ()  # of the orthophoto
+    tiles: Sequence[OrthoTile] = ()  # of the orthophoto
 
     @property
     def at_borders(self) -> list[SectionCrack]:

@@ -10,7 +10,7 @@ from ..geometry.footprints import area_to_inspect, outlines_xy
 from ..geometry.orientation import Orientation
 from ..geometry.shapes import parts_of
 from .overlap import overlaps
-from .records import Expectation, Gap, Spread
+from .records import Expectation, ExpectedGap, Spread
 from .surfaces import Placed
 
 _SMALLEST_M2 = 0.05
@@ -59,12 +59,12 @@ def _pieces(shape: BaseGeometry) -> list[BaseGeometry]:
     return [piece for piece in parts_of(shape, 2) if piece.area > _SMALLEST_M2]
 
 
-def _gap(part: Orientation, piece: BaseGeometry) -> Gap:
+def _gap(part: Orientation, piece: BaseGeometry) -> ExpectedGap:
     inside_xyz = part.terrain.drape(shapely.get_coordinates(piece.point_on_surface()))
     lon, lat = (
         part.block.grid.to_lonlat(part.block.section.face.to_site(inside_xyz))[0].round(7).tolist()
     )
-    return Gap(lon=lon, lat=lat, area_m2=round(piece.area, 2))
+    return ExpectedGap(lon=lon, lat=lat, area_m2=round(piece.area, 2))
 
 
 def _spread(values: Array) -> Spread:

@@ -14,11 +14,11 @@ from ..readers.orthomosaic.orthomosaic import Orthomosaic
 from .expectation import expect
 from .orthomosaic import describe_orthomosaic, with_windows_read
 from .pixels import with_pixels_checked
-from .records import CameraUse, Preview
+from .records import CameraUse, FlightPreview
 from .surfaces import place_flight
 
 
-def preview_flight(url: str, settings: Settings | None = None, deep: bool = False) -> Preview:
+def preview_flight(url: str, settings: Settings | None = None, deep: bool = False) -> FlightPreview:
     """Preview a run, decoding every photo if `deep`. Bad site files raise InputError."""
     flight = scan_flight(url, settings := settings or Settings())
     orthomosaic = None
@@ -44,7 +44,7 @@ def preview_flight(url: str, settings: Settings | None = None, deep: bool = Fals
         gsd_mm_per_m = round(1000 / float(np.median([c.lens.fx_px for c in block.tagged])), 4)
         expected = expect(placed) if (placed := place_flight(block, notes)) else None
     rejected, skipped = (_reasons(flight.frames, status) for status in ("rejected", "skipped"))
-    return Preview(
+    return FlightPreview(
         flight=flight.url,
         deep=deep,
         photos={"usable": len(flight.usable), "rejected": len(rejected), "skipped": len(skipped)},

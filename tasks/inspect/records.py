@@ -23,7 +23,7 @@ class Spread(BaseModel):
     max: float
 
 
-class Gap(BaseModel):
+class ExpectedGap(BaseModel):
     lon: float
     lat: float
     area_m2: float
@@ -41,7 +41,7 @@ class Expectation(BaseModel):
     area_m2: float
     gap_m2: float
     too_coarse_m2: float
-    gaps: list[Gap]  # the largest
+    gaps: list[ExpectedGap]  # the largest
 
     @property
     def unseen_m2(self) -> float:
@@ -56,7 +56,7 @@ class MosaicUse(BaseModel):
     searched_m2: float  # at most: masks are known only by the block until they are read
 
 
-class Preview(BaseModel):
+class FlightPreview(BaseModel):
     flight: str
     deep: bool
     photos: dict[str, int]  # usable, rejected and skipped

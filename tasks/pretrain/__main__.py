@@ -15,9 +15,10 @@ from ...schemas.models import ModelSpec
 from ..vision.networks.checkpoint import load_network, network_bytes, onnx_bytes
 from ..vision.networks.claritynet import ClarityNet
 from ..vision.networks.cracknet import CrackNet
+from ..vision.networks.glancenet import GlanceNet
 from ..vision.networks.linenet import LineNet
 from ..vision.networks.scout import Scout
-from ..vision.networks.weights_file import SHIPPED
+from ..vision.networks.weights_file import GLANCE_SHRINK, SHIPPED
 from .compose import compose_example
 from .fit import crack_loss, fit, scout_loss
 from .photos import load_photos
@@ -25,7 +26,7 @@ from .supply import Budget
 
 _Network = TypeVar("_Network", bound=torch.nn.Module)
 _RATES = {"cracknet": 3e-3, "scout": 5e-3, "strips": 0, "lines": 4e-3, "clarity": 3e-3}
-_RATES |= {"features": 0, "surface": 4e-3}
+_RATES |= {"features": 0, "surface": 4e-3, "glances": 0, "glance": 4e-3}
 
 
 def train(stage: str, work: Path, budget: Budget, rate: float) -> None:
@@ -62,12 +63,14 @@ def _train_helper(stage: str, work: Path, budget: Budget, rate: float) -> None:
 
     if stage == "strips":
         return keep_lines(photos(), detector(), work / "strips", budget)
-    if stage == "features":
-        return keep_examples(photos(), work / "features", budget)
+    if shrink := {"features": 1, "glances": GLANCE_SHRINK}.get(stage):
+        return keep_examples(photos(), work / stage, budget, shrink)
     if stage == "lines":
         fit_lines(network := _resumed(LineNet(), out), work / "strips", budget, rate)
     elif stage == "surface":
         fit_head(network := _resumed(SurfaceHead(), out), work / "features", budget, rate)
+    elif stage == "glance":
+        fit_head(network := _resumed(GlanceNet(), out), work / "glances", budget, rate)
     else:
         network = _resumed(ClarityNet(), out)
         draw = partial(clarity_example, photos=photos(), detector=detector())

@@ -9,6 +9,7 @@ from ...schemas.arrays import Array
 from ..render.noise import log_uniform
 from . import backgrounds, confusers, cracks, hard_negatives
 from .camera import photograph, random_exposure
+from .paving import worn_paving
 from .photos import Photos
 from .scene import Scene, blur, grow
 
@@ -31,6 +32,7 @@ _OVER_CRACKS = (
     (confusers.cable, 0.14),
     (confusers.paint_marks, 0.05),
     (confusers.weeds, 0.08),
+    (hard_negatives.fittings, 0.1),
 )
 # Drawn things on real surfaces too, or being drawn would itself tell the two classes apart.
 _ON_PHOTOS = (
@@ -45,14 +47,19 @@ _HARD = (
     (hard_negatives.soft_line, 0.25),
     (hard_negatives.soft_line, 0.1),
 )
-_SHADOWS = ((hard_negatives.branch_shadows, 0.06), (hard_negatives.beam_shadows, 0.06))
+_SHADOWS = (
+    (hard_negatives.branch_shadows, 0.06),
+    (hard_negatives.beam_shadows, 0.06),
+    (hard_negatives.broad_shadow, 0.08),
+)
 
 
 def compose_example(rng: np.random.Generator, photos: Photos, hard: bool = False) -> Array:
     """Draw a uint8 picture of four planes: red, green, blue and the label bits.
 
-    With `hard`, it is of lining with all its look-alikes, and at most a short crack.
+    With `hard`, and now and then without, it is of lining with all its look-alikes, and at most a short crack.
     """
+    hard = hard or rng.random() < 0.2
     scene = _drawn_lining(rng, photos, 0) if hard else _any_scene(rng, photos)
     if hard and rng.random() < 0.6:
         cracks.plain_crack(rng, scene)
@@ -85,10 +92,12 @@ def _any_scene(rng: np.random.Generator, photos: Photos) -> Scene:
     kind = rng.random()
     if kind < 0.05:
         return backgrounds.outdoors(rng, photos)
-    if kind > 0.5:
+    if kind > 0.6:
         return _drawn_lining(rng, photos, rng.choice(3, p=[0.27, 0.55, 0.18]))
-    if kind < 0.24:
+    if kind < 0.23:
         scene = cracks.photographed_crack(rng, photos)
+    elif kind < 0.37:
+        scene = worn_paving(rng, photos)
     else:
         scene = cracks.traced_concrete(rng, photos, cracked=0.6)
     if rng.random() < 0.6:

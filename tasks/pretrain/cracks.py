@@ -1,5 +1,7 @@
 """Cracks for training scenes: drawn, lifted from photos, or whole photos."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 from scipy.spatial import Voronoi
@@ -11,7 +13,7 @@ from .photos import CrackPhoto, Photos, random_view
 from .scene import SCENE_PX, SHAPE, Scene, blur, grow, place
 
 # Thinner cracks are labelled this wide, so that the network's lines come out unbroken.
-_LABEL_PX = 2.8
+LABEL_PX = 2.8
 
 
 def crack_line(rng: np.random.Generator, count: int, heading_rad: float) -> Array:
@@ -55,19 +57,24 @@ def plain_crack(rng: np.random.Generator, scene: Scene) -> None:
     swell = np.exp(0.2 * wobble(rng, len(line), 40))
     line = place(rng, line)
     scene.shade(stroke_cover(SHAPE, line, width_px * swell) * rng.uniform(0.7, 0.92))
-    scene.crack |= stroke_cover(SHAPE, line, max(width_px, _LABEL_PX)) > 0.5
+    scene.crack |= stroke_cover(SHAPE, line, max(width_px, LABEL_PX)) > 0.5
 
 
-def _map_cracking(rng: np.random.Generator, scene: Scene) -> None:
+def map_lines(rng: np.random.Generator) -> Iterator[Array]:
+    """Yield the sides of the cells of map cracking."""
     cells = Voronoi(rng.uniform(-0.6, 0.6, (14, 2)) * rng.uniform(160, 420) + SCENE_PX / 2)
-    darkness = rng.uniform(0.4, 0.9)
-    width_px = max(log_uniform(rng, 0.4, 4), (0.12 + 5 * scene.roughness()) / darkness)
     for ridge in cells.ridge_vertices:
         start, way = cells.vertices[ridge[0]], np.diff(cells.vertices[ridge], axis=0)[0]
         if min(ridge) >= 0 and 8 < (count := int(np.hypot(*way))) < 300 and rng.random() < 0.85:
             line = crack_line(rng, count, np.arctan2(way[1], way[0]))
-            line += start + np.outer(np.linspace(0, 1, count), way - line[-1])
-            _add_branch(rng, scene, line, width_px * rng.uniform(0.9, 1.5), darkness, taper_px=2)
+            yield line + start + np.outer(np.linspace(0, 1, count), way - line[-1])
+
+
+def _map_cracking(rng: np.random.Generator, scene: Scene) -> None:
+    darkness = rng.uniform(0.4, 0.9)
+    width_px = max(log_uniform(rng, 0.4, 4), (0.12 + 5 * scene.roughness()) / darkness)
+    for line in map_lines(rng):
+        _add_branch(rng, scene, line, width_px * rng.uniform(0.9, 1.5), darkness, taper_px=2)
 
 
 def _open_fissure(rng: np.random.Generator, scene: Scene) -> None:
@@ -109,7 +116,7 @@ def _add_branch(
         lip = stroke_cover(SHAPE, line + rng.normal(0, 0.8 + width_px / 2, 2), widths)
         scene.shade(-lip * rng.uniform(0.05, 0.3))
     scene.shade(cover * darkness)
-    scene.crack |= stroke_cover(SHAPE, line, np.maximum(widths, _LABEL_PX)) > 0.5
+    scene.crack |= stroke_cover(SHAPE, line, np.maximum(widths, LABEL_PX)) > 0.5
 
 
 def lifted_crack(rng: np.random.Generator, scene: Scene, photos: Photos) -> None:

@@ -91,6 +91,13 @@ def beam_shadows(rng: Rng, scene: Scene) -> None:
     scene.paint(blur(cover, log_uniform(rng, 0.5, 3)) * rng.uniform(0.3, 0.85), _SHADE_RGB)
 
 
+def broad_shadow(rng: Rng, scene: Scene) -> None:
+    """The shadow of a post or a pier: as broad as a fissure, but its edges are straight."""
+    along, across = line_axes(rng, random_heading(rng))
+    inside_px = np.minimum(log_uniform(rng, 8, 60) - np.abs(across), along + rng.uniform(0, 300))
+    scene.shade(blur(np.clip(inside_px, 0, 1), log_uniform(rng, 0.7, 3)) * rng.uniform(0.25, 0.65))
+
+
 def dappled_shade(rng: Rng, scene: Scene, photos: Photos) -> None:
     """The light and dark of a real canopy or yard, cast on the surface as shade."""
     photo = photos.aerial[rng.integers(len(photos.aerial))]
@@ -99,3 +106,27 @@ def dappled_shade(rng: Rng, scene: Scene, photos: Photos) -> None:
     edge = np.quantile(light[::4, ::4], rng.uniform(0.2, 0.7))
     cover = np.clip((edge - light) / (0.3 * light.std() + 1e-3) + 0.5, 0, 1)
     scene.paint(blur(cover, log_uniform(rng, 1, 4)) * rng.uniform(0.3, 0.8), _SHADE_RGB)
+
+
+def fittings(rng: Rng, scene: Scene) -> None:
+    """Plates, discs, brackets and pipes with their shadows: dark and thin in places, but made."""
+    layer, size_px = np.zeros(SHAPE, np.uint8), log_uniform(rng, 8, 70)
+    for centre in rng.uniform(0, SCENE_PX, (rng.integers(1, 4), 2)):
+        sides = (size_px * rng.uniform(1, 1.5), size_px * rng.uniform(0.3, 1.5))
+        turn_deg, thickness = np.degrees(random_heading(rng)), int(log_uniform(rng, 2, 14))
+        box, kind = (centre.tolist(), sides, float(turn_deg)), rng.integers(3)
+        if kind == 0:
+            cv2.ellipse(layer, box, 255, int(rng.choice([-1, thickness])), cv2.LINE_AA)
+        elif kind == 1:
+            cv2.fillConvexPoly(layer, cv2.boxPoints(box).astype(np.int32), 255, cv2.LINE_AA)
+        else:
+            bends = cv2.boxPoints((box[0], (2 * sides[0], 3 * sides[1]), box[2]))[:3]
+            cv2.polylines(layer, [bends.astype(np.int32)], False, 255, thickness, cv2.LINE_AA)
+        if rng.random() < 0.4:
+            corner = (centre + size_px * np.array([-0.4, 0.2])).astype(int).tolist()
+            cv2.putText(layer, f"{rng.integers(99)}", corner, 0, size_px / 50, 0, 2, cv2.LINE_AA)
+    cover = np.clip(3 * blur(layer / np.float32(255), rng.uniform(0.5, 2.5)) - 1, 0, 1)
+    shadow = np.roll(cover, rng.integers(-5, 6, 2), (0, 1))
+    scene.shade(blur(shadow, rng.uniform(0.5, 2.5)) * rng.uniform(0, 0.75))
+    scene.hide(cover, log_uniform(rng, 0.06, 0.8) * (1 + rng.normal(0, 0.1, 3)))
+    scene.shade(cover * fractal_field(rng, SCENE_PX, 40, 2) * rng.uniform(0, 0.15))

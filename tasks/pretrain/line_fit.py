@@ -19,8 +19,8 @@ from ..vision.detect.detector import Detector
 from ..vision.detect.line_check import straighten
 from ..vision.detect.profile import Clarity
 from ..vision.detect.trace import trace_blob
-from ..vision.networks.linenet import DILATIONS, LineNet
-from ..vision.networks.weights_file import STRIP_FIGURES, STRIP_SAMPLES
+from ..vision.networks.linenet import LineNet
+from ..vision.networks.weights_file import STRIP_FIGURES, STRIP_GAP, STRIP_SAMPLES
 from .backgrounds import outdoors
 from .camera import photograph, random_exposure
 from .compose import CRACK_BIT, UNSURE_BIT, compose_example
@@ -82,12 +82,12 @@ def labelled_strips(planes: Array, detector: Detector) -> Iterator[Array]:
     unsure = grow(crack, 3) | grow(planes[..., 3] & UNSURE_BIT, 2)
     labels = np.select([crack, unsure], [CRACK, UNKNOWN], SOUND).astype(np.uint8)
     for blob in find_blobs(probability):
-        for trace in trace_blob(rgb, probability, blob, 0, lambda _: Clarity()):
+        for trace, _ in trace_blob(rgb, probability, blob, 0, lambda _: Clarity()):
             values, vertices = straighten(rgb, probability, trace, blob.evidence)
             columns, rows = trace.line_px.round().astype(int).clip(0, np.r_[rgb.shape[1::-1]] - 1).T
             nearest = vertices.round().astype(int).clip(-1, len(rows))
             truth = np.append(labels[rows, columns], UNKNOWN)[nearest]
-            gap = ((0, 2 * max(DILATIONS)), (0, 0))
+            gap = ((0, STRIP_GAP), (0, 0))
             yield np.pad(np.c_[values, truth].astype(np.uint8), gap)
 
 

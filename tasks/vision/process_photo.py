@@ -16,6 +16,7 @@ from .detect.search import search_windows
 from .detect.thumbnail import decode_thumbnail, make_thumbnail
 from .features import find_features
 from .preview import make_preview
+from .pyramid import Pyramid
 from .surface.judge import judge_photo
 from .surface.lining import at_pixels, lining_windows, on_lining, patch_boxes
 from .surface.own_surface import OwnSurface
@@ -39,16 +40,16 @@ def process_pixels(
     request: Request, rgb: Array, detector: Detector, taught: OwnSurface | None = None
 ) -> PhotoResult:
     """Do all that a request asks with a decoded photo, or with a window of an orthomosaic."""
-    result = _search(request, rgb, detector, taught)
+    result = _search(request, photo := Pyramid(rgb), detector, taught)
     if result.fault or not request.preview_mm:
         return result
-    return replace(result, preview=make_preview(rgb, request.gsd_mm, request.preview_mm))
+    return replace(result, preview=make_preview(photo, request.gsd_mm, request.preview_mm))
 
 
 def _search(
-    request: Request, rgb: Array, detector: Detector, taught: OwnSurface | None
+    request: Request, photo: Pyramid, detector: Detector, taught: OwnSurface | None
 ) -> PhotoResult:
-    thumbnail = make_thumbnail(rgb)
+    rgb, thumbnail = photo.rgb, make_thumbnail(photo)
     features = find_features(thumbnail) if request.wants_features else None
     search = partial(search_windows, rgb, detector, mm_per_px=request.gsd_mm, thumbnail=thumbnail)
     if request.lining is None:
@@ -59,7 +60,7 @@ def _search(
 
     surface, patches = request.surface, ()
     if surface is None:
-        surface, fault = judge_photo(rgb, request.gsd_mm, request.lining, taught)
+        surface, fault = judge_photo(photo, request.gsd_mm, request.lining, taught)
         if fault:
             return PhotoResult(request.frame, features=features, fault=fault, surface=surface)
         patches = tuple(cut_chip(rgb, box) for box in patch_boxes(surface))

@@ -3,23 +3,28 @@
 It holds a campaign, two verdicts, and a backfill that graded the first survey again.
 """
 
+import re
 import shutil
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 import geopandas as gpd
+import httpx
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import rasterio
 from flights import TINY, render, run
 from rasterio.transform import Affine
+from reports import served
 from stores import Site, call, contents, verdict_file
 
 import canalscan
 from canalscan.schemas.inventory import INVENTORY, LINING, REACHES
 from canalscan.schemas.layers import LAYERS
+from canalscan.tasks.render.orthomosaic import render_orthomosaic
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
 FIRST = "spring-2026"
@@ -117,6 +122,30 @@ def test_it_takes_a_new_result_and_a_verdict_and_can_be_pruned(store, known, sch
     assert_each_layer_is_one_table(store)
     now = verdicts(gpd.read_parquet(store / "inventory"))
     assert (known | {row["inventory_id"]: "confirmed"}).items() <= now.items()
+    call("check", store)
+
+
+def test_it_is_viewed_and_takes_a_verdict_there(store, known, tmp_path):
+    row = Site(store).inventory().query("verdict.isna()").iloc[0]
+    verdict = verdict_file(tmp_path / "v.json", (row, {"verdict": "repaired"}))
+    with served(store) as url:
+        key = re.search(r'"key": ?"(\w+)"', httpx.get(url, timeout=60).text)[1]
+        listed = httpx.get(f"{url}canalscan-files/urgent-{key}.js", timeout=60).text
+        assert all(name in listed for name in known)
+        posted = httpx.post(f"{url}entries/{key}", content=Path(verdict).read_bytes(), timeout=60)
+        assert posted.is_success
+    assert_each_layer_is_one_table(store)
+    now = verdicts(gpd.read_parquet(store / "inventory"))
+    assert now == known | {row["inventory_id"]: "repaired"}
+
+
+def test_it_takes_a_backfill_of_an_orthomosaic(store, known, scheduler, tmp_path):
+    (root := tmp_path / "root/mosaic").mkdir(parents=True)
+    render_orthomosaic(replace(TINY, seed=100, lon=112.6), str(root / "reach.tif"))
+    call("backfill", root.parent, "--out", store, "--scheduler", scheduler, "--settle", 0)
+    assert_each_layer_is_one_table(store)
+    now = verdicts(gpd.read_parquet(store / "inventory"))
+    assert known.items() < now.items()
     call("check", store)
 
 

@@ -7,6 +7,7 @@ import pytest
 from canalscan.flows import train
 from canalscan.infra import devices
 from canalscan.schemas.errors import InputError
+from canalscan.tasks.vision.detect import models
 from canalscan.tasks.vision.detect.models import load_detector
 from canalscan.tasks.vision.networks.weights_file import SHIPPED
 
@@ -29,7 +30,8 @@ def test_a_trained_model_says_what_to_install(no_torch):
 
 
 @pytest.mark.parametrize("cards", [0, 1])
-def test_an_unused_card_says_what_to_install(cards, no_torch, monkeypatch, caplog):
-    monkeypatch.setattr(devices, "nvidia_cards", lambda: cards)
-    assert devices.cuda_devices.__wrapped__() == 0
-    assert caplog.text.count("pip install '.[torch]'") == cards
+def test_an_unused_card_says_what_to_install(cards, no_torch, monkeypatch):
+    for module in (devices, models):
+        monkeypatch.setattr(module, "nvidia_cards", lambda: cards)
+    model = models.load_model(None, f"with {cards} cards")
+    assert (model.device, model.note.count("pip install '.[torch]'")) == ("cpu", cards)

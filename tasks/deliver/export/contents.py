@@ -12,6 +12,7 @@ from ....schemas.assets import ASSETS
 from ....schemas.coverage import overall_limit_mm
 from ....schemas.inventory import LINING, SET_ASIDE
 from ....schemas.reporting import Written
+from ...geometry.earth import box_around
 from ...history.assets.kept import kept_assets
 from ...history.track.current import (
     read_flights,
@@ -20,7 +21,6 @@ from ...history.track.current import (
     read_table,
     to_frame,
 )
-from ...history.track.earth import box_around
 from ...history.track.flights import flight_notes
 from ...history.track.reaches import awaits_check
 from ..report.repairs import repair_order

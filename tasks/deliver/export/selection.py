@@ -10,6 +10,7 @@ import shapely
 from ....schemas.errors import InputError
 from ....schemas.reporting import ExportSettings
 from ...history.assets.kept import Assets
+from ...readers.site.line_pieces import known_canal
 from ..quantities.take_off import REACH_COLUMNS, take_off
 from .contents import StoreContents
 
@@ -32,21 +33,22 @@ _LEFT_OUT = ("history", "bbox", "face_wkt", "tile")  # lists, second shapes and 
 
 
 @dataclass(frozen=True)
-class Selection:
+class ExportTables:
     tables: Tables
     closed: int
     notes: list[str]
     all_reaches: gpd.GeoDataFrame
 
 
-def select(contents: StoreContents, settings: ExportSettings) -> Selection:
+def select(contents: StoreContents, settings: ExportSettings) -> ExportTables:
     """Keep the rows that the settings ask for. Places that touch a stretch are kept whole."""
     tables, notes = (
         {name: getattr(contents, name) for name in GEOMETRY_TYPES if name != "assets"},
         [],
     )
     if settings.canal:
-        canal = _known_canal(settings.canal, contents)
+        names = (*contents.reaches["canal"].dropna(), *contents.cracks["canal"].dropna())
+        canal = known_canal(settings.canal, names, "This store")
         tables = {name: table.loc[table["canal"] == canal] for name, table in tables.items()}
     if settings.hazards:
         tables["cracks"] = tables["cracks"].loc[tables["cracks"]["hazard"].isin(settings.hazards)]
@@ -65,26 +67,17 @@ def select(contents: StoreContents, settings: ExportSettings) -> Selection:
         n: gpd.GeoDataFrame(t.drop(columns=[*_LEFT_OUT], errors="ignore"))
         for n, t in tables.items()
     }
-    return Selection(tables, len(cracks) - len(kept), notes, contents.reaches)
+    return ExportTables(tables, len(cracks) - len(kept), notes, contents.reaches)
 
 
 def quantities_of(
-    chosen: Selection, assets: Assets | None, settings: ExportSettings
+    chosen: ExportTables, assets: Assets | None, settings: ExportSettings
 ) -> pd.DataFrame:
     """Take off the chosen cracks whole, and unseen ground only within the chosen reaches."""
     cracks, unseen, reaches = (chosen.tables[name] for name in ("cracks", "unseen", "reaches"))
     every = pd.concat([reaches, chosen.all_reaches.drop(reaches.index)])
     rows = take_off(cracks, unseen, every, assets, settings.quantities)
     return rows.loc[~(rows["unseen"] & (rows["reach_row"] >= len(reaches)))]
-
-
-def _known_canal(asked: str, contents: StoreContents) -> str:
-    names = sorted({*contents.reaches["canal"].dropna(), *contents.cracks["canal"].dropna()})
-    for name in (asked, *names):
-        if name in names and name.casefold() == asked.strip().casefold():
-            return name
-    known = f"It has: {', '.join(names)}." if names else "Run its flights with --centerline."
-    raise InputError(f"This store has no canal named {asked!r}. {known}")
 
 
 def _within_stretch(

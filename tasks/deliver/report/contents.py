@@ -17,7 +17,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ....infra.store import Store, in_threads
-from ....schemas.errors import InputError
 from ....schemas.inventory import INVENTORY, LINING, REACHES, SET_ASIDE
 from ....schemas.layers import Layer
 from ....schemas.reporting import ReportSettings
@@ -28,13 +27,14 @@ from ...history.review.intake import SAME_PLACE_M
 from ...history.track.current import read_flights, read_table, sources_with
 from ...history.track.flights import Flown
 from ...history.verdicts.log import read_log
+from ...readers.site.line_pieces import known_canal
 from .axes import axis_numbers, describe_axes
 from .columns import plain_columns
 from .entries import page_entries
 from .flights import describe_flight
 from .pictures import FlightPictures, result_key
 from .quantities import bills, quantities_by_reach
-from .rows import Rows
+from .rows import PageRows
 from .summary import summarise
 from .tiles import COARSEST_ZOOM, FINEST_ZOOM, TILE_PX, tile_webp
 
@@ -59,10 +59,10 @@ class Contents:
         self.store, self.key, self._canal = store, secrets.token_hex(6), canal
         self.sources, self._quantities = sources_with(store, flight), settings.quantities
         self.reaches = read_table(store, REACHES, flight)
-        canals = sorted(self.reaches["canal"].unique().drop_null().to_pylist())
-        if canal is not None and canal not in canals:
-            known = f"Its canals: {', '.join(canals)}." if canals else "It names none."
-            raise InputError(f"{store.url} has no canal named {canal!r}. {known}")
+        canals = self.reaches["canal"].unique().drop_null().to_pylist()
+        if canal is not None:
+            self._canal = known_canal(canal, canals, store.url)
+            settings = settings.model_copy(update={"canal": self._canal})
         self.reaches = self._on_canal(self.reaches)
         flights = read_flights(store)
         self.flights = {result_key(flown.pointer): flown for flown in flights}
@@ -127,11 +127,11 @@ class Contents:
         shown = [n for n, own in enumerate(self._described.values()) if own["shown"]]
         yield from (f"flight-{self.key}-{n}.js" for n in shown if len(shown) > 1)
 
-    def _rows(self, flight: str | None) -> Rows:
+    def _rows(self, flight: str | None) -> PageRows:
         def read(layer: Layer) -> pa.Table:
             return self._on_canal(read_table(self.store, layer, flight))
 
-        return Rows(read(INVENTORY), read(LINING), self._axis_keys, self._entries)
+        return PageRows(read(INVENTORY), read(LINING), self._axis_keys, self._entries)
 
     def _on_canal(self, table: pa.Table) -> pa.Table:
         return table if self._canal is None else table.filter(pc.field("canal") == self._canal)

@@ -9,7 +9,7 @@ from ....schemas.quantities import QuantitySettings
 from ...history.assets.kept import Assets
 from ..quantities.bill import bill
 from ..quantities.take_off import REACH_COLUMNS, take_off
-from .rows import Rows
+from .rows import PageRows
 
 _MEASURES = [
     *("kind", "width_mm", "length_m", "area_m2"),
@@ -18,7 +18,7 @@ _MEASURES = [
 
 
 def quantities_by_reach(
-    rows: Rows, reaches: pa.Table, assets: Assets | None, settings: QuantitySettings
+    rows: PageRows, reaches: pa.Table, assets: Assets | None, settings: QuantitySettings
 ) -> pd.DataFrame:
     """Measure each item by reach, asset and class."""
     cracks = _with_shapes(rows.inventory, _MEASURES)
@@ -27,7 +27,7 @@ def quantities_by_reach(
     return take_off(cracks, places.loc[rows.places["is_unseen"]], zones, assets, settings)
 
 
-def bills(rows: Rows, axes: int, settings: QuantitySettings) -> pd.DataFrame:
+def bills(rows: PageRows, axes: int, settings: QuantitySettings) -> pd.DataFrame:
     """Sum each item for the whole store, where `axis` is null, and for each canal or wall."""
     cracks, unseen = (
         rows.inventory.select(_MEASURES).to_pandas(),

@@ -33,7 +33,7 @@ _PLACE_COLUMNS = (
 )
 
 
-class Rows:
+class PageRows:
     """Rows of `inventory` and `lining`. `cracks` and `places` hold what sorts and sums them."""
 
     def __init__(
@@ -43,7 +43,7 @@ class Rows:
         axes: Sequence[str],
         entries: Sequence[dict[str, Any]],
     ) -> None:
-        self.inventory, self.lining = inventory.combine_chunks(), lining.combine_chunks()
+        self.inventory, self.lining = inventory, lining.combine_chunks()
         self.cracks, self.places = _cracks(self.inventory), _places(self.lining)
         for frame, table in ((self.cracks, self.inventory), (self.places, self.lining)):
             frame["axis"] = axis_numbers(table, axes)
@@ -55,7 +55,7 @@ class Rows:
         """Give the rows with these numbers, in which the places follow the cracks."""
         cracks = numbers[numbers < len(self.cracks)]
         places = numbers[numbers >= len(self.cracks)] - len(self.cracks)
-        table = self.inventory.take(cracks)
+        table = _taken(self.inventory, cracks)
         past, former = table["history"].to_pylist(), table["former_ids"].to_pylist()
         ids = zip(table["inventory_id"].to_pylist(), former, past, strict=True)
         added = ("rank", "priority", "change", "axis", "along_m")
@@ -120,6 +120,19 @@ class Rows:
     def _log(self, *ids: str) -> list[dict[str, Any]]:
         found = sorted(pair for name in set(ids) for pair in self._entries.get(name, ()))
         return list({entry["entry_id"]: entry for _, entry in found}.values())
+
+
+def _taken(table: pa.Table, rows: Array) -> pa.Table:
+    """Take rows from the chunks that hold them. Arrow's own `take` would first join them all."""
+    batches, order = table.to_batches(), np.argsort(rows)
+    starts = np.cumsum([0, *map(len, batches)])
+    shares = np.split(rows[order], np.searchsorted(rows[order], starts[1:-1]))
+    parts = [
+        batch.take(own - start)
+        for batch, own, start in zip(batches, shares, starts, strict=False)
+        if len(own)
+    ]
+    return pa.Table.from_batches(parts, table.schema).take(np.argsort(order))
 
 
 def _boxes(table: pa.Table) -> Array:

@@ -8,10 +8,10 @@ import pyarrow as pa
 from ....schemas.coverage import overall_limit_mm
 from ...history.track.periods import coverage_by_period
 from ...history.track.reaches import awaits_check
-from .rows import Rows
+from .rows import PageRows
 
 
-def summarise(rows: Rows, axis: int | None, period_days: float) -> dict[str, Any]:
+def summarise(rows: PageRows, axis: int | None, period_days: float) -> dict[str, Any]:
     """Sum up one canal or wall, or with no `axis` all of them."""
     cracks, places, lining = rows.cracks, rows.places, rows.lining
     if axis is not None:

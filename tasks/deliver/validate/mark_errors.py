@@ -11,7 +11,7 @@ from ...readers.tables.reader import POSITION, Table
 from .figures import accuracy
 from .outcome import Pairs
 from .point_files import PointFile, one_for_each_target, table_points
-from .points import Comparison, Points, settled
+from .points import PointComparison, Points, settled
 
 
 def surveyed_targets(table: Table, marks: list[Mark], pose_crs: CRS | None) -> PointFile | None:
@@ -49,6 +49,6 @@ def mark_errors(
     rows = [(row, places[label]) for row, label in enumerate(truth.labels) if label in places]
     if not (rows and is_near(truth.lonlat, located.lonlat)):
         return None, {}, ["The list's coordinates lie nowhere near the marks. Is its CRS right?"]
-    pairs = Pairs.of(Comparison(located, truth), np.array(rows))
+    pairs = Pairs.of(PointComparison(located, truth), np.array(rows))
     errors_m = dict(zip(truth.labels[pairs.checkpoints], pairs.error_m.tolist(), strict=True))
     return accuracy(pairs, np.full(len(rows), np.nan)), errors_m, notices

@@ -9,7 +9,7 @@ from ....schemas.arrays import Array
 from ...geometry.grid import SiteGrid
 from ...readers.tables.positions import GEOD
 from .pairing import pair_by_label, pair_by_position, unpaired
-from .points import Comparison
+from .points import PointComparison
 
 BEYOND = "beyond the area"
 # A checkpoint on these is missed: the photos show its ground, well or not.
@@ -29,7 +29,7 @@ class Pairs:
     measure_errors: dict[str, Array]  # of the measures that both sides have
 
     @classmethod
-    def of(cls, comparison: Comparison, rows: Array) -> "Pairs":
+    def of(cls, comparison: PointComparison, rows: Array) -> "Pairs":
         truth, found = comparison.checkpoints, comparison.detections
         a, b = rows[np.argsort(rows[:, 0])].T
         bearing_deg, _, apart_m = GEOD.inv(*truth.lonlat[a].T.tolist(), *found.lonlat[b].T.tolist())
@@ -47,7 +47,7 @@ class Pairs:
 class Outcome:
     """Pairs the points, and sorts those that are left over. Each array holds their indices."""
 
-    def __init__(self, comparison: Comparison, gate_m: float) -> None:
+    def __init__(self, comparison: PointComparison, gate_m: float) -> None:
         self.comparison, self._gate_m = comparison, gate_m
         truth, found = comparison.checkpoints, comparison.detections
         self._grid = SiteGrid.around(truth.lonlat)

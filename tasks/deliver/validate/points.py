@@ -40,7 +40,7 @@ class Points:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PointComparison:
     """The two sets of points, and what is known of the ground that they lie on."""
 
     detections: Points
@@ -52,7 +52,9 @@ class Comparison:
     has_walls: bool = False
 
 
-def read_comparison(detections: str, checkpoints: str, settings: ValidationSettings) -> Comparison:
+def read_comparison(
+    detections: str, checkpoints: str, settings: ValidationSettings
+) -> PointComparison:
     """Read both sides into longitude and latitude in the photos' datum."""
     crs, pose_crs = (stated_crs(text) for text in (settings.crs, settings.pose_crs))
     truth = read_point_file(checkpoints, crs, pose_crs, settings.columns).without_repeats()
@@ -75,7 +77,7 @@ def read_comparison(detections: str, checkpoints: str, settings: ValidationSetti
         raise InputError(
             f"The checkpoints in {checkpoints} lie nowhere near the detections. Is --crs right?"
         )
-    return Comparison(found, surveyed, notices, coverage, patterns, has_walls)
+    return PointComparison(found, surveyed, notices, coverage, patterns, has_walls)
 
 
 def settled(file: PointFile, site_lonlat: Array, notices: list[str]) -> Points:

@@ -1,5 +1,6 @@
 """Chooses which photos to match with which, and matches them."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 
@@ -60,9 +61,10 @@ def match_new_photos(orientation: Calibration, observations: Observations) -> Ca
         best = {(min(a, b), max(a, b)): s for s, b in overlaps[:_PARTNERS] if s >= _MIN_OVERLAP}
         partners[a] = list(best)
         shares |= {pair: share for pair, share in best.items() if pair not in tried}
-    for a, b in shares:
-        grounds, height_m = (ground(a), ground(b)), float(heights_m[a])
-        tried[a, b] = _match_guided(orientation, observations, (a, b), grounds, height_m)
+    guides = [((a, b), (ground(a), ground(b)), float(heights_m[a])) for a, b in shares]
+    with ThreadPoolExecutor(2) as pool:  # on a short flight, the other cores wait for this
+        matches = pool.map(lambda guide: _match_guided(orientation, observations, *guide), guides)
+        tried |= zip(shares, matches, strict=True)
     # Few ties in a wide overlap, or none at all: a photo may not be where it was expected.
     counts = {pair: len(ties.a_px) if (ties := tried[pair]) else 0 for pair in shares}
     doubtful = {p for p in shares if shares[p] > 0.2 and counts[p] < UNGUIDED_MIN_TIES}

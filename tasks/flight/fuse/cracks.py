@@ -24,7 +24,7 @@ from .strokes import join_strokes
 from .tiles import tile_numbers
 from .votes import count_votes
 
-_MIN_LENGTH_PX = 36  # shorter than this, a pit or a blade of grass looks the same
+MIN_LENGTH_PX = 36  # shorter than this, a pit or a blade of grass looks the same
 # A crack's ends fade, and the centre moves by half of whatever is missed.
 _EXTENT_SIGMA_PX = 3.0
 
@@ -112,7 +112,7 @@ def fuse_rows(
         for row in sorted(branches.keys() & parts.keys()):
             lines = branches[row]
             crack = Crack(parts[row], lines, centre_xyz(lines), site_lonlat=(grid.lon, grid.lat))
-            if crack.length_m >= _MIN_LENGTH_PX * crack.gsd_mm / 1000:
+            if crack.length_m >= MIN_LENGTH_PX * crack.gsd_mm / 1000:
                 yield crack
 
 

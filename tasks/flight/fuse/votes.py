@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 from ....schemas.arrays import Array
 from ....schemas.observations import Observations
 from ...geometry.orientation import Orientation
 from ..cracks import Piece, median_gsd_mm
-from ..sights import Sight, inspections_of
+from ..sights import inspections_of
 
 _TOO_COARSE = 1.6  # times the pixel of the photos that show it
 
@@ -24,13 +25,13 @@ def count_votes(
     """Give each row's mean probability in the photos that searched it, a miss counting as
     zero; and whether each sample shows in one photo alone, though another looked."""
     starts = np.cumsum([0, *map(len, samples_xyz)])
-    looked: dict[int, dict[int, Sight]] = defaultdict(dict)
+    looked: dict[int, dict[int, tuple[Array, float]]] = defaultdict(dict)
     for sight in inspections_of(
         orientation, observations, np.concatenate([np.empty((0, 3)), *samples_xyz])
     ):
         owners = np.searchsorted(starts, sight.points, "right") - 1
-        for n in np.unique(owners).tolist():
-            looked[n][sight.frame] = sight.only(owners == n)
+        for n, own in ndimage.value_indices(owners).items() if len(owners) else ():
+            looked[int(n)][sight.frame] = sight.points[own], float(np.median(sight.gsd_m[own]))
 
     for n, (pieces, points) in enumerate(zip(rows, samples_xyz, strict=True)):
         frames = sorted({piece.frame for piece in pieces} | set(looked[n]))
@@ -38,10 +39,11 @@ def count_votes(
         searched, fair = np.zeros((2, *probability.shape), bool)
         coarse_m = _TOO_COARSE * median_gsd_mm(pieces) / 1000
         for row, frame in enumerate(frames):
-            if sight := looked[n].get(frame):
-                searched[row, sight.points - starts[n]] = True
+            if frame in looked[n]:
+                seen, gsd_m = looked[n][frame]
+                searched[row, seen - starts[n]] = True
                 # A photo that may be misplaced, or is much coarser, cannot speak against a crack.
-                fair[row] = orientation.tie_counts[frame] and np.median(sight.gsd_m) < coarse_m
+                fair[row] = orientation.tie_counts[frame] and gsd_m < coarse_m
             if own := [piece for piece in pieces if piece.frame == frame]:
                 tree = KDTree(np.concatenate([piece.line_xyz[:, :2] for piece in own]))
                 apart_m, nearest = tree.query(points[:, :2])

@@ -23,11 +23,6 @@ class Mark:
     row_px: float
 
 
-def read_marks(url: str, names: Names | None = None) -> tuple[CRS, list[Mark]]:
-    """Read a list's coordinate system and its marks."""
-    return table_marks(read_mark_table(url, names))
-
-
 def read_mark_table(url: str, names: Names | None) -> Table:
     try:
         return read_table(url, names, _NEEDS)

@@ -7,21 +7,24 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
+from ....infra.clock import timed
 from ....schemas.arrays import Array
 from ...geometry.camera import Camera
 from ...geometry.lines import resample, unit_normals
 from ...geometry.orientation import Orientation
 from ..cracks import Piece
-from .pieces import piece_slack_m
+from .locate import piece_slack_m
 
 _CHUNK_VERTICES, _MOST_CHUNKS = 70, 12
 _MIN_VERTICES = 15
 _MATCH_PX = 2.5
+_SEARCH_SIGMAS = 4
 _MIN_PARALLAX = 0.08
 _POSE_ERROR_PX = 3.0  # what two calibrated photos may still disagree by
 
 
-def triangulate_pieces(orientation: Orientation, pieces: list[Piece]) -> list[Piece]:
+@timed("locate")
+def triangulate(orientation: Orientation, pieces: list[Piece]) -> list[Piece]:
     """Slide each piece along its rays to where its shape fits another photo's best."""
     cracks, joints = (
         iter(_triangulated(orientation, [piece for piece in pieces if piece.trace.joint == joint]))
@@ -41,7 +44,7 @@ def _triangulated(orientation: Orientation, pieces: list[Piece]) -> list[Piece]:
 
     moved = []
     for piece in pieces:
-        search_m = float(np.clip(4 * piece.height_sigma_m, 0.6, 4))
+        search_m = float(np.clip(_SEARCH_SIGMAS * piece.height_sigma_m, 0.6, 4))
         near = index.query(shapely.LineString(piece.line_xyz[:, :2]), "dwithin", search_m)
         others = sorted({tied[n].frame for n in near} - {piece.frame})
         if orientation.tie_counts[piece.frame] and others and len(piece.line_xyz) >= _MIN_VERTICES:
@@ -55,6 +58,12 @@ def _slid(
 ) -> Piece:
     sight = piece.line_xyz - orientation.cameras[piece.frame].centre_xyz
     per_metre_up = sight / np.minimum(sight[:, 2:], -1e-3)
+    borne_out = [
+        _bears_out(orientation.cameras[frame], traced, piece, per_metre_up)
+        for frame, traced in others.items()
+    ]
+    if 2 * sum(borne_out) >= len(borne_out):
+        return piece
     count, found = len(sight), []
     chunks = np.array_split(np.arange(count), max(1, count // _CHUNK_VERTICES))
     for chunk in chunks[:: len(chunks) // _MOST_CHUNKS + 1]:
@@ -77,6 +86,19 @@ def _slid(
     gsd_mm = piece.gsd_mm * (1 + rise_m / sight[:, 2])
     slack_m = piece_slack_m(orientation, piece.frame, piece.trace, gsd_mm, sigma_m)
     return replace(piece, line_xyz=line_xyz, gsd_mm=gsd_mm, height_sigma_m=sigma_m, slack_m=slack_m)
+
+
+def _bears_out(camera: Camera, traced: KDTree, piece: Piece, per_metre_up: Array) -> bool:
+    """Whether a photo shows the piece where it lies already, and could not place it much better.
+    Raised a little, it must then fit no longer, or the photo says nothing of its height."""
+    points_xyz, ways = piece.line_xyz[::4], per_metre_up[::4]
+    raised_xyz = points_xyz + _SEARCH_SIGMAS * piece.height_sigma_m * ways
+    here, raised = (np.nan_to_num(camera.to_pixels(p), nan=-1e6) for p in (points_xyz, raised_xyz))
+    if np.abs(raised - here).max() / _SEARCH_SIGMAS > 2 * _POSE_ERROR_PX:
+        return False  # the photo is surer than the terrain
+    apart_px = traced.query([here, raised], distance_upper_bound=2 * _MATCH_PX)[0]
+    now_px, then_px = np.minimum(apart_px, 2 * _MATCH_PX).mean(axis=1)
+    return bool(now_px < _MATCH_PX < then_px)
 
 
 def _agreed(fits: list[tuple[float, float]], terrain_sigma_m: float) -> tuple[float, float]:

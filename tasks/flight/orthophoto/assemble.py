@@ -15,14 +15,15 @@ import numpy as np
 
 from ....infra.clock import timed
 from ....schemas.arrays import Array
-from ....schemas.ortho import Tile
+from ....schemas.ortho import OrthoTile
 from .cog import Level, write_cog
 from .sheet import Sheet
 from .tiles import TILE_PX, pack_tile, unpack_tile
 
-_Made = list[tuple[int, Tile]]  # each with how many levels it lies above those given
+_Made = list[tuple[int, OrthoTile]]  # each with how many levels it lies above those given
 MapBatches = Callable[
-    [Callable[[list[list[Tile]]], list[_Made]], Sequence[list[Tile]]], Iterable[list[_Made]]
+    [Callable[[list[list[OrthoTile]]], list[_Made]], Sequence[list[OrthoTile]]],
+    Iterable[list[_Made]],
 ]
 
 _JOB_LEVELS = 3  # so a job is a square of 8 by 8 tiles
@@ -41,7 +42,7 @@ class TileSpool:
             "create index places on tiles (level, y, x, merged desc)"
         )
 
-    def add(self, tiles: Iterable[Tile]) -> None:
+    def add(self, tiles: Iterable[OrthoTile]) -> None:
         """Add a section's tiles. Sections may come in any order."""
         self._insert((0, False, *astuple(tile)) for tile in tiles)
 
@@ -83,18 +84,18 @@ class TileSpool:
     def _insert(self, rows: Iterable[tuple[object, ...]]) -> None:
         self._database.executemany("insert into tiles values (?, ?, ?, ?, ?, ?)", rows)
 
-    def _jobs(self, level: int) -> Iterator[list[Tile]]:
+    def _jobs(self, level: int) -> Iterator[list[OrthoTile]]:
         query = "select x >> ?1, y >> ?1, rowid from tiles where level = ?2 order by 1, 2"
         places = self._database.execute(query, (_JOB_LEVELS, level)).fetchall()
         read = "select x, y, jpeg, mask from tiles where rowid = ?"
         for _, own in groupby(places, lambda place: place[:2]):
-            yield [Tile(*self._database.execute(read, place[2:]).fetchone()) for place in own]
+            yield [OrthoTile(*self._database.execute(read, place[2:]).fetchone()) for place in own]
 
-    def _tiles(self, level: int) -> Iterator[Tile]:
+    def _tiles(self, level: int) -> Iterator[OrthoTile]:
         """Row by row. Where sections share a tile, the merged one comes first, and is taken."""
         query = "select x, y, jpeg, mask from tiles where level = ? order by y, x, merged desc"
         for _, own in groupby(self._database.execute(query, (level,)), lambda row: row[:2]):
-            yield Tile(*next(own))
+            yield OrthoTile(*next(own))
 
 
 @contextmanager
@@ -106,13 +107,13 @@ def open_spool() -> Generator[TileSpool]:
         yield TileSpool(Path(folder), database)
 
 
-def make_overviews(jobs: list[list[Tile]]) -> list[_Made]:
+def make_overviews(jobs: list[list[OrthoTile]]) -> list[_Made]:
     """For each job's square of tiles: merge those at the same place, and make the levels above."""
     return [list(_overviews(tiles)) for tiles in jobs]
 
 
-def _overviews(tiles: list[Tile]) -> Iterator[tuple[int, Tile]]:
-    parts: dict[tuple[int, int], list[Tile]] = defaultdict(list)
+def _overviews(tiles: list[OrthoTile]) -> Iterator[tuple[int, OrthoTile]]:
+    parts: dict[tuple[int, int], list[OrthoTile]] = defaultdict(list)
     for tile in sorted(tiles, key=astuple):  # whichever section finished first
         parts[tile.column, tile.row].append(tile)
     parents: dict[tuple[int, int], Array] = {}

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from ....schemas.ortho import Tile
+from ....schemas.ortho import OrthoTile
 from .tiles import TILE_PX
 
 _Tags = dict[int, tuple[str, Sequence[float]]]  # by number: a struct code, and the values
@@ -27,7 +27,7 @@ _LAYOUT = (
 class Level(NamedTuple):
     width_px: int
     height_px: int
-    tiles: Iterable[Tile]  # row by row, without the blank ones
+    tiles: Iterable[OrthoTile]  # row by row, without the blank ones
 
     @property
     def columns(self) -> int:

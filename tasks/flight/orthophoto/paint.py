@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from functools import lru_cache
 from itertools import product
 
@@ -10,7 +12,7 @@ import numpy as np
 import shapely
 
 from ....schemas.arrays import Array
-from ....schemas.ortho import Tile, default_gsd_mm
+from ....schemas.ortho import OrthoTile, default_gsd_mm
 from ...geometry.face import Face
 from ...geometry.orientation import Orientation
 from .brightness import Brightness, fit_brightness
@@ -26,7 +28,7 @@ _NEGLIGIBLE = 0.03  # of the best view's weight
 _CACHED_PX = 1e8
 
 
-def paint_tiles(views: Sequence[View], orientation: Orientation) -> list[Tile]:
+def paint_tiles(views: Sequence[View], orientation: Orientation) -> list[OrthoTile]:
     """Paint all that the views show of their section's cell."""
     block, terrain = orientation.block, orientation.terrain
     grid, face, cell = block.grid, block.section.face, block.section.cell
@@ -45,9 +47,9 @@ def paint_tiles(views: Sequence[View], orientation: Orientation) -> list[Tile]:
     def picture(number: int) -> tuple[Array, int]:
         return views[number].rgba(shrinks[number])
 
-    tiles = []
     cell = cell and cell.buffer(_MESH_PX * sheet.pixel_m, join_style="mitre")
-    for place, numbers in _views_by_tile([sheet.to_pixels(xyz, grid, face) for xyz in grounds]):
+
+    def paint(place: tuple[int, int], numbers: list[int]) -> OrthoTile | None:
         nodes_xyz = sheet.to_xyz(_MESH + np.multiply(place, TILE_PX), grid, face, terrain)
         pixels = [views[n].camera.to_pixels(nodes_xyz) for n in numbers]
         weights = np.array(
@@ -56,16 +58,19 @@ def paint_tiles(views: Sequence[View], orientation: Orientation) -> list[Tile]:
         weights *= weights > _NEGLIGIBLE * weights.max(axis=0)
         weights /= weights.sum(axis=0) + 1e-300
         if cell:
-            weights *= shapely.contains_xy(cell, *nodes_xyz[:, :2].T)
+            weights *= shapely.contains_xy(copy(cell), *nodes_xyz[:, :2].T)  # GEOS indexes it
         canvas = np.zeros((_NODES * _MESH_PX, _NODES * _MESH_PX, 4), np.float32)
         for number, own_px, weight in zip(numbers, pixels, weights, strict=True):
             if weight.any():
                 gains = brightness.gains(number, views[number].camera, nodes_xyz)
                 factors = np.column_stack([*[gains * weight] * 3, weight])
                 _add(canvas, *picture(number), own_px, factors)
-        if (canvas := canvas[_MESH_PX:-_MESH_PX, _MESH_PX:-_MESH_PX])[..., 3].any():
-            tiles.append(pack_tile(*place, canvas))
-    return tiles
+        canvas = canvas[_MESH_PX:-_MESH_PX, _MESH_PX:-_MESH_PX]
+        return pack_tile(*place, canvas) if canvas[..., 3].any() else None
+
+    jobs = _views_by_tile([sheet.to_pixels(xyz, grid, face) for xyz in grounds])
+    with ThreadPoolExecutor(2) as pool:  # on a short flight, the other cores are idle by now
+        return [tile for tile in pool.map(lambda job: paint(*job), jobs) if tile]
 
 
 def _shrink(view: View, ground_xyz: Array, sheet: Sheet, face: Face) -> int:

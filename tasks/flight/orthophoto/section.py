@@ -6,7 +6,7 @@ from ....infra import storage
 from ....infra.clock import timed
 from ....schemas.arrays import Array
 from ....schemas.observations import Observations
-from ....schemas.ortho import Tile
+from ....schemas.ortho import OrthoTile
 from ...geometry.orientation import Orientation
 from ...readers.orthomosaic.mosaic import MosaicWindow
 from ...readers.orthomosaic.pixels import read_window
@@ -17,7 +17,7 @@ from .views import View
 
 
 @timed("orthophoto")
-def paint_photos(orientation: Orientation, observations: Observations) -> list[Tile]:
+def paint_photos(orientation: Orientation, observations: Observations) -> list[OrthoTile]:
     """Paint a section from the photos that were searched, less any whose place is in doubt."""
     block = orientation.block
     previews = {one.frame: one.preview for one in observations.searches if one.preview}
@@ -33,7 +33,7 @@ def paint_photos(orientation: Orientation, observations: Observations) -> list[T
 @timed("orthophoto")
 def paint_windows(
     orientation: Orientation, observations: Observations, windows: list[MosaicWindow]
-) -> list[Tile]:
+) -> list[OrthoTile]:
     """Paint a section from the windows of an orthomosaic."""
     views = [
         View(orientation.cameras[n], one.preview, partial(_window_rgb, windows[n]), one.windows)

@@ -7,13 +7,13 @@ import numpy as np
 import simplejpeg
 
 from ....schemas.arrays import Array
-from ....schemas.ortho import Tile
+from ....schemas.ortho import OrthoTile
 
 TILE_PX = 512
 _QUALITY = 85
 
 
-def pack_tile(column: int, row: int, rgba: Array) -> Tile:
+def pack_tile(column: int, row: int, rgba: Array) -> OrthoTile:
     """Pack pixels whose colours are multiplied by their alpha, which may be any float weight."""
     alpha = cv2.extractChannel(rgba, 3)
     painted = (alpha > 0).view(np.uint8)
@@ -23,10 +23,10 @@ def pack_tile(column: int, row: int, rgba: Array) -> Tile:
     filled = np.full_like(plain, cv2.mean(plain, painted))
     cv2.copyTo(plain, painted, filled)
     jpeg = simplejpeg.encode_jpeg(filled, _QUALITY, "RGBX", "420", fastdct=True)
-    return Tile(column, row, jpeg, zlib.compress(np.packbits(painted).tobytes()))
+    return OrthoTile(column, row, jpeg, zlib.compress(np.packbits(painted).tobytes()))
 
 
-def unpack_tile(tile: Tile) -> Array:
+def unpack_tile(tile: OrthoTile) -> Array:
     """Give RGBA, all zero where the tile is blank."""
     painted = np.unpackbits(np.frombuffer(zlib.decompress(tile.mask), np.uint8))
     rgba = simplejpeg.decode_jpeg(tile.jpeg, "RGBA")

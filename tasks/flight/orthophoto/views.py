@@ -11,7 +11,7 @@ from ....schemas.arrays import Array
 from ....schemas.photo_results import Preview, Window
 from ...geometry.camera import Camera
 from ...geometry.terrain import Terrain
-from ...vision.surface.materials import shrunk
+from ...vision.pyramid import shrunk
 
 _FLATTEST = 4.0  # a ray's run over its fall
 

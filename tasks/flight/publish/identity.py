@@ -15,7 +15,7 @@ from .unreadable import any_readable, unreadable_paths
 
 # Raised whenever the same inputs would give other rows, so that old results are not reused.
 # tests/flows/test_known_rows.py fails when that has been forgotten.
-METHOD_VERSION = 4
+METHOD_VERSION = 5
 # These inputs change how cracks are graded and listed, and not what is found.
 GRADING_INPUTS = {"centerline", "grading", *CHAINAGE_SETTINGS}
 _ATTEMPT = "attempt"  # counts the times that the same inputs were deliberately done again
@@ -85,7 +85,7 @@ def identify_run(
 ) -> RunIdentity:
     """Names the result of these inputs: the last attempt at them, or a new one with `force`, or
     if a photo that the last could not read has become whole."""
-    model = model or ModelOnWorker.of(settings.model)
+    model = model or ModelOnWorker.of(settings.model, settings.device)
     inputs = settings_inputs(settings, model)
     inputs["photos"] = files_digest(frame.file for frame in flight.frames)
     if flight.sidecars:

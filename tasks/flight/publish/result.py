@@ -1,6 +1,6 @@
 """Puts a flight's rows together as a result, with its manifest."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import distributions
@@ -28,6 +28,7 @@ class Result:
     photos_read: int
     centerlines: list[StoredCenterline]
     orthophoto: Path | None = None
+    devices: Sequence[str] = ()
 
 
 def assemble(
@@ -87,6 +88,7 @@ def manifest_of(
         versions={d.name: d.version for n in _LIBRARIES for d in distributions(name=n)},
         timings_s={stage: round(seconds, 3) for stage, seconds in clock.seconds.items()},
         photos_read=result.photos_read,
+        devices=list(result.devices),
         centerlines=result.centerlines,
         findings_id=identity.findings_id,
     )

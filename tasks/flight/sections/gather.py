@@ -28,8 +28,13 @@ def gather_findings(
     for search in observations.searches:
         chips[search.frame] += search.chips
         pictures[search.frame] += search.chips + search.patches
+    index = {n: shapely.STRtree([shapely.box(*c.box) for c in own]) for n, own in chips.items()}
     return SectionFindings(
-        [_section_crack(orientation, crack, chips) for crack in cracks if not crack.is_opening],
+        [
+            _section_crack(orientation, crack, chips, index)
+            for crack in cracks
+            if not crack.is_opening
+        ],
         _photos(orientation, observations),
         [_coverage(orientation, tract, pictures) for tract in tracts],
         orientation.report.model_dump_json(),
@@ -37,14 +42,21 @@ def gather_findings(
 
 
 def _section_crack(
-    orientation: Orientation, crack: Crack, chips: dict[int, list[Chip]]
+    orientation: Orientation,
+    crack: Crack,
+    chips: dict[int, list[Chip]],
+    index: dict[int, shapely.STRtree],
 ) -> SectionCrack:
     section = orientation.block.section
     pixels = {
         frame: np.concatenate([p.trace.line_px for p in crack.pieces if p.frame == frame])
         for frame in sorted({piece.frame for piece in crack.pieces})
     }
-    choices = [(frame, chip) for frame in pixels for chip in chips[frame]]
+    choices = [
+        (frame, chips[frame][n])
+        for frame, own in pixels.items()
+        for n in sorted(index[frame].query_nearest(shapely.box(*own.min(0), *own.max(0))))
+    ]
     frame, chip = max(choices, key=lambda choice: framing(choice[1], pixels[choice[0]]))
     lines = shapely.MultiLineString(crack.branches_xyz)
     # The next section's windows reach less than a flying height, or a photo, past the border.

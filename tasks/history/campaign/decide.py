@@ -45,7 +45,10 @@ class Decider:
     ) -> None:
         self.command: Command = command
         self.root, self.store, self.plan = root, store, plan
-        self._site, self.model = with_root_files(site, root), ModelOnWorker.of(site.model)
+        self._site, self.model = (
+            with_root_files(site, root),
+            ModelOnWorker.of(site.model, site.device),
+        )
         self._version = cache(site_version)
         self.site_content = cache(site_content)
         shared = settings_inputs(self._site, self.model, self._version)  # a missing file stops all

@@ -12,10 +12,10 @@ from ....infra.store import Store
 from ....schemas.arrays import Array
 from ....schemas.inventory import INVENTORY, REACHES
 from ....schemas.layers import COVERAGE
+from ...geometry.earth import box_around, box_shape, overlap, padded
 from ...geometry.overlay import area_m2
 from ..track.coverage import COVERAGE_COLUMNS, read_coverage
 from ..track.current import read_flights, read_table
-from ..track.earth import box_around, box_shape, overlap, padded
 from ..track.flights import Flown, read_rows
 from ..track.lines import boxes_of, shapes_of
 from ..track.sources import Sources

@@ -16,10 +16,10 @@ from ....schemas.arrays import Array
 from ....schemas.errors import InputError
 from ....schemas.layers import LAYERS, Layer
 from ...geometry.chainage import parse_chainage
-from ...readers.site.line_pieces import same_name
+from ...geometry.earth import box_shape, overlap
+from ...readers.site.line_pieces import known_canal
 from ..track.alignments import stored_canals
 from ..track.current import read_flights, read_table, to_frame
-from ..track.earth import box_shape, overlap
 from ..track.flights import Flown, read_rows
 from ..track.lines import boxes_of, shapes_of
 
@@ -85,7 +85,8 @@ def selected_table(store: Store, layer: Layer, selection: Selection) -> pa.Table
     """Read the rows that pass a selection, fetching only the files that may hold any."""
     flights = read_flights(store)
     if selection.canal:
-        selection = replace(selection, canal=_known_canal(flights, selection.canal))
+        names = (line.name for flown in flights for line in flown.centerlines)
+        selection = replace(selection, canal=known_canal(selection.canal, names, store.url))
     if layer in LAYERS:
         near = (f for f in flights if _may_hold(f, selection))
         tables = in_threads(
@@ -104,13 +105,6 @@ def selected_table(store: Store, layer: Layer, selection: Selection) -> pa.Table
     if selection.chainage_m or selection.canal:
         table = table.filter(_on_stretch(table, flights, selection))
     return table
-
-
-def _known_canal(flights: Sequence[Flown], wanted: str) -> str:
-    names = sorted({line.name for flown in flights for line in flown.centerlines})
-    if name := next((name for name in names if same_name(name, wanted)), None):
-        return name
-    raise InputError(f"The store has no canal {wanted!r}. It has: {', '.join(names) or 'none'}.")
 
 
 def _may_hold(flown: Flown, selection: Selection) -> bool:

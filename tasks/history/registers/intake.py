@@ -23,6 +23,7 @@ from ....schemas.settings import Settings
 from ...geometry.centerline import Canals, Centerline, geodesic_along_m
 from ...geometry.chainage import chainage_text
 from ...geometry.datum import parse_crs, stated_crs
+from ...geometry.earth import metres_per_degree
 from ...geometry.shapes import parts_of
 from ...readers.site.canals import read_canals
 from ...readers.site.line_pieces import same_name
@@ -30,7 +31,6 @@ from ...readers.tables.positions import is_near
 from ...vision.measure.rules import classify
 from ..track.alignments import stored_canals
 from ..track.current import read_flights, read_table
-from ..track.earth import metres_per_degree
 from ..track.flights import OWN_GROUND_M, Flown
 from .entries import read_entries
 from .register_file import read_register_file

@@ -11,8 +11,8 @@ from ....schemas.errors import InputError
 from ....schemas.layers import COVERAGE
 from ....schemas.results import Pointer
 from ....schemas.verdicts import Entry
+from ...geometry.earth import metres_per_degree
 from ..track.coverage import COVERAGE_COLUMNS, WallCoverage
-from ..track.earth import metres_per_degree
 from .drawn_chip import drawn_chip
 
 LONGEST_M = 500

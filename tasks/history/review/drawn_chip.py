@@ -20,7 +20,7 @@ from ....schemas.errors import InputError, PhotoError
 from ....schemas.layers import COVERAGE
 from ....schemas.results import Pointer
 from ...flight.orthophoto.read import Orthophoto
-from ..track.earth import metres_per_degree
+from ...geometry.earth import metres_per_degree
 from .source_photo import read_source_photo
 
 _AROUND_PX, _LARGEST_PX = 128, 2000  # of the orthophoto

@@ -14,8 +14,8 @@ from ....infra.store import Store
 from ....schemas.errors import InputError
 from ....schemas.inventory import INVENTORY, REACHES
 from ....schemas.verdicts import DRAWN_PREFIX, Entry, VerdictFile, VerdictSummary
+from ...geometry.earth import metres_per_degree
 from ..track.current import bring_up_to_date, read_table, sources_with
-from ..track.earth import metres_per_degree
 from ..verdicts.log import add_to_log, read_log
 from .drawing import drawn_columns
 from .pictures import attach_pictures

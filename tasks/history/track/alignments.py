@@ -15,7 +15,7 @@ from ....schemas.canals import StoredCenterline
 from ....schemas.inventory import REACH_M
 from ...geometry.centerline import Canals
 from ...geometry.chainage import chainage_text
-from .earth import earth_centred_m, metres_per_degree, norms, overlap, padded
+from ...geometry.earth import earth_centred_m, metres_per_degree, norms, overlap, padded
 from .flights import Flown
 
 _REDRAWN_M, _OTHER_CHAINAGE_M = 5.0, 10.0

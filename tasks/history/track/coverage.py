@@ -10,8 +10,14 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from ....schemas.arrays import Array
+from ...geometry.earth import (
+    WALL_LIFT_M,
+    earth_centred_m,
+    ground_lonlat,
+    is_on_wall,
+    metres_per_degree,
+)
 from ...geometry.shapes import polygons_only
-from .earth import WALL_LIFT_M, earth_centred_m, ground_lonlat, is_on_wall, metres_per_degree
 from .lines import shapes_of
 
 COVERAGE_COLUMNS = ("geometry", "bbox", "status", "cause", "patch_id", "min_width_mm", "face_wkt")

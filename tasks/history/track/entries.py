@@ -13,8 +13,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from ....schemas.arrays import Array
+from ...geometry.earth import earth_centred_m, metres_per_degree, norms
 from .alignments import stored_canals
-from .earth import earth_centred_m, metres_per_degree, norms
 from .groups import leaders, sums
 from .lines import shapes_of
 from .links import MOSTLY, Links

@@ -24,8 +24,8 @@ from ....schemas.layers import COVERAGE, CRACKS, FRAMES, Layer
 from ....schemas.results import Damaged, Manifest, Pointer
 from ....schemas.settings import Settings
 from ...geometry.centerline import Canals
+from ...geometry.earth import box_around, padded
 from ...readers.site.canals import MAX_OFFSET_M, canals_near
-from .earth import box_around, padded
 from .lines import boxes_of
 from .shift import FARTHEST_SHIFT_M
 from .sources import METHOD_VERSION

@@ -12,12 +12,12 @@ from ....infra.store import Store
 from ....schemas.arrays import Array
 from ....schemas.inventory import INVENTORY
 from ....schemas.results import Damaged
+from ...geometry.earth import ground_lonlat, overlap
 from ..verdicts.log import log_files
-from .earth import ground_lonlat, overlap
 from .groups import as_lists, starts_of
 from .lines import LINE_COLUMNS, Lines, cut_into_chords
 from .tiled_layer import layer_paths
-from .tiles import Layout, block_of_file, tiles_at, tiles_over
+from .tiles import TileLayout, block_of_file, tiles_at, tiles_over
 
 _CHORD_STEP_M = 1 / 512  # exact in binary, so the file packs well
 _SCHEMA = pa.schema(
@@ -93,7 +93,7 @@ def stored_ids(store: Store) -> set[str]:
 class IdFiles:
     """A store's ids, read as they are needed. Each stays in the file where it was first put."""
 
-    def __init__(self, store: Store, layout: Layout) -> None:
+    def __init__(self, store: Store, layout: TileLayout) -> None:
         self._store, self._layout = store, layout
         self._tables: dict[int | None, pa.Table] = {}
         self._changed: set[int | None] = set()

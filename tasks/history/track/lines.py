@@ -9,7 +9,7 @@ import pyarrow as pa
 import shapely
 
 from ....schemas.arrays import Array
-from .earth import WALL_LIFT_M, earth_centred_m, metres_per_degree, norms
+from ...geometry.earth import WALL_LIFT_M, earth_centred_m, metres_per_degree, norms
 from .groups import spans, starts_of
 
 LINE_COLUMNS = ("geometry", "kind", "face_wkt", "length_m", "position_sigma_m")

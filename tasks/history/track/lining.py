@@ -32,7 +32,7 @@ class Visit:
 
 
 @dataclass(frozen=True)
-class Place:
+class LiningPlace:
     """Ground that one flight speaks for. Its shape is in the plane of that flight's coverage."""
 
     visit: Visit
@@ -70,7 +70,7 @@ class Place:
 
 def standing_places(
     visits: Sequence[Visit], survey_days: float, within: BaseGeometry | None = None
-) -> list[Place]:
+) -> list[LiningPlace]:
     """Share out the ground of some visits, which come in the order flown. None is listed twice."""
     visits = [visit for visit in visits if not visit.coverage.area.is_empty][::-1]
     tree, places = shapely.STRtree([visit.coverage.area for visit in visits]), []
@@ -102,7 +102,7 @@ class _Others:
     earlier: list[FlightCoverage]  # of its own survey, flown before it
 
 
-def _ground(visit: Visit, others: _Others) -> Iterator[Place]:
+def _ground(visit: Visit, others: _Others) -> Iterator[LiningPlace]:
     """Yield what a flight speaks for.
 
     Within a survey each status says more of a place than those after it. Between equals, the
@@ -110,26 +110,26 @@ def _ground(visit: Visit, others: _Others) -> Iterator[Place]:
     """
     own, later, earlier = visit.coverage, others.later, others.earlier
     answered = [other.area for other in others.newer] + [other.inspected for other in later]
-    yield Place(visit, "inspected", None, _without(own.inspected, answered))
+    yield LiningPlace(visit, "inspected", None, _without(own.inspected, answered))
 
     answered += [other.inspected for other in earlier] + [other.obscured for other in later]
     for cause, shape in own.by_cause("obscured"):
-        yield Place(visit, "obscured", cause, _without(shape, answered))
+        yield LiningPlace(visit, "obscured", cause, _without(shape, answered))
 
     answered += [other.obscured for other in earlier] + [other.not_lining for other in later]
     not_lining = _without(own.not_lining, answered)
     covered = _covered_lining(not_lining, others.every, own)
     for cause, shape in () if covered.is_empty else own.by_cause("not_lining"):
-        yield Place(visit, "obscured", cause, shape & covered)
-    yield Place(visit, "not_lining", None, not_lining - covered)
+        yield LiningPlace(visit, "obscured", cause, shape & covered)
+    yield LiningPlace(visit, "not_lining", None, not_lining - covered)
 
     answered += [other.not_lining for other in earlier] + [other.area for other in later]
     for status in FLY_AGAIN:
         for cause, shape in own.by_cause(status):
-            yield Place(visit, status, cause, _without(shape, answered))
+            yield LiningPlace(visit, status, cause, _without(shape, answered))
 
 
-def _patches(visit: Visit, others: _Others) -> Iterator[Place]:
+def _patches(visit: Visit, others: _Others) -> Iterator[LiningPlace]:
     """Yield a flight's patches, until another flight has inspected or listed most of each.
 
     Within a survey, only another opening takes an opening off the list.
@@ -145,7 +145,7 @@ def _patches(visit: Visit, others: _Others) -> Iterator[Place]:
     for name, (cause, shape) in visit.coverage.patches.items():
         left = _without(shape, for_all if cause == "opening" else for_all + for_most)
         if left.area > shape.area / 2:
-            yield Place(visit, "obscured", cause, shape, name)
+            yield LiningPlace(visit, "obscured", cause, shape, name)
 
 
 def _covered_lining(

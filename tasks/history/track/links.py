@@ -11,7 +11,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ....schemas.arrays import Array
-from .earth import overlap
+from ...geometry.earth import overlap
 from .groups import greatest, means, sums
 from .lines import Lines
 from .match import Match, match_lines

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ....schemas.arrays import Array
-from .earth import dots, norms
+from ...geometry.earth import dots, norms
 from .groups import greatest, sums
 from .lines import Lines
 

@@ -11,10 +11,10 @@ from ....infra.store import Store
 from ....schemas.coverage import FLY_AGAIN
 from ....schemas.inventory import LINING
 from ....schemas.layers import COVERAGE
+from ...geometry.earth import box_shape, overlap
 from ...geometry.shapes import polygons_only
 from .coverage import COVERAGE_COLUMNS, FlightCoverage, read_coverage
 from .current import read_flights, read_table
-from .earth import box_shape, overlap
 from .flights import Flown, read_rows
 from .lines import shapes_of
 from .sources import Sources

@@ -22,7 +22,7 @@ from ...geometry.shapes import polygons_only
 from .alignments import Alignment, Reach
 from .groups import leaders, weighted_quantiles
 from .lines import shapes_of
-from .lining import Place
+from .lining import LiningPlace
 
 Row = dict[str, Any]
 _HAZARDS: tuple[str, ...] = get_args(Hazard)
@@ -74,9 +74,9 @@ def crack_parts(table: pa.Table, reaches: Sequence[Reach]) -> Iterator[Row]:
         yield reach._asdict() | named | row
 
 
-def area_parts(places: Sequence[Place]) -> Iterator[Row]:
+def area_parts(places: Sequence[LiningPlace]) -> Iterator[Row]:
     """Measure some places by their reaches, and outline each reach."""
-    by_alignment: dict[Alignment, list[Place]] = defaultdict(list)
+    by_alignment: dict[Alignment, list[LiningPlace]] = defaultdict(list)
     for place in places:
         if not place.patch_id:
             by_alignment[place.visit.alignment].append(place)
@@ -94,7 +94,7 @@ def area_parts(places: Sequence[Place]) -> Iterator[Row]:
                     yield from (reach._asdict() | row for row in _areas(own[n], part))
 
 
-def _areas(place: Place, part: BaseGeometry) -> Iterator[Row]:
+def _areas(place: LiningPlace, part: BaseGeometry) -> Iterator[Row]:
     flown, coverage = place.visit.flown, place.visit.coverage
     named = {"flight": flown.name, "run_id": flown.run_id, "last_flown": flown.at}
     area_m2 = part.area * coverage.unit_m2(part)

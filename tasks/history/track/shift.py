@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from scipy.special import gammainc
 
 from ....schemas.arrays import Array
-from .earth import norms
+from ...geometry.earth import norms
 from .groups import leaders, sums
 from .lines import Lines
 

@@ -13,8 +13,8 @@ from ....infra.store import Store
 from ....schemas.arrays import Array
 from ....schemas.hazard import HazardSettings
 from ....schemas.layers import COVERAGE, CRACKS
+from ...geometry.earth import box_shape, overlap
 from .coverage import COVERAGE_COLUMNS, FlightCoverage, read_coverage
-from .earth import box_shape, overlap
 from .flights import Flown, hazard_settings, read_rows
 from .groups import starts_of
 from .lines import Lines, boxes_of, cut_into_chords

@@ -12,13 +12,13 @@ from shapely.geometry.base import BaseGeometry
 from ....infra.geoparquet import geometry_columns, with_columns
 from ....schemas.arrays import Array
 from ....schemas.inventory import ASSET_PARTS, INVENTORY, LINING, REACH_PARTS
+from ...geometry.earth import box_shape
 from ..assets.kept import Assets
 from ..assets.layer import tally
 from .alignments import Alignment, Reach, Undivided, choose_alignments
 from .coverage import read_coverage
-from .earth import box_shape
 from .lines import shapes_of
-from .lining import Place, Visit, standing_places
+from .lining import LiningPlace, Visit, standing_places
 from .reaches import area_parts, crack_parts, is_open
 from .sightings import FlightRows, Sightings
 from .tiles import ELSEWHERE, tile_shape, tile_window
@@ -102,7 +102,7 @@ class TileGround:
 
 
 def _by_asset(
-    cracks: pa.Table, places: Sequence[Place], assets: Assets
+    cracks: pa.Table, places: Sequence[LiningPlace], assets: Assets
 ) -> tuple[pa.Table, list[Row]]:
     """Give each crack its asset, and sum the cracks and the ground by asset."""
     lines = shapes_of(cracks["geometry"])

@@ -14,7 +14,7 @@ from ....infra.geoparquet import encode_tables, has_present_columns, read_notes
 from ....infra.store import Store
 from ....infra.store_files import in_threads
 from ....schemas.layers import Layer
-from .tiles import Layout, block_of_file
+from .tiles import TileLayout, block_of_file
 
 Stamp = dict[str, Any]  # what a tile's rows were worked out from
 Box = Sequence[float]  # west, south, east, north
@@ -53,6 +53,9 @@ def read_files(
         filters = (xmax >= box[0]) & (ymax >= box[1]) & (xmin <= box[2]) & (ymin <= box[3])
 
     def read(file: IO[bytes] | pa.NativeFile) -> pa.Table:
+        if filters is None:  # a good deal quicker
+            whole = pq.ParquetFile(file, pre_buffer=True, page_checksum_verification=True)
+            return whole.read(list(columns), use_threads=False).select(list(columns))
         return pq.read_table(
             file,
             columns=list(columns),
@@ -76,7 +79,7 @@ class TiledLayer:
     """
 
     def __init__(
-        self, store: Store, layer: Layer, folder: str, layout: Layout, afresh: bool
+        self, store: Store, layer: Layer, folder: str, layout: TileLayout, afresh: bool
     ) -> None:
         self._store, self.layer, self._folder, self._layout = store, layer, folder, layout
         self._stored = layer_paths(store, folder)

@@ -12,7 +12,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from ....schemas.arrays import Array
-from .earth import box_shape, padded
+from ...geometry.earth import box_shape, padded
 
 ELSEWHERE = 0  # stands for the ground outside every tile that has been flown
 MARGIN_M = 150.0  # enough cracks round a tile to measure how far two flights are apart
@@ -62,7 +62,7 @@ def _numbers(column: Array, row: Array) -> Array:
     return (block * _SIDE + column % _SIDE) * _SIDE + row % _SIDE
 
 
-class Layout:
+class TileLayout:
     """Names the file that holds each tile's rows."""
 
     def __init__(self, sightings: int) -> None:

@@ -18,12 +18,12 @@ from ....infra.store import Store
 from ....infra.store_files import in_threads
 from ....schemas.arrays import Array
 from ....schemas.inventory import ASSET_PARTS, INVENTORY, LINING, REACH_PARTS
+from ...geometry.earth import box_around, overlap, padded
 from ..assets.kept import kept_assets
 from ..verdicts.log import read_log
 from ..verdicts.reviews import drawn_cracks, reviews
 from .alignments import with_shared_walls
 from .change import Changes
-from .earth import box_around, overlap, padded
 from .entries import join_entries
 from .flights import Flown, describe_flights
 from .id_files import IdFiles, StoredIds
@@ -35,7 +35,7 @@ from .sources import Sources
 from .standing import standing_verdicts
 from .tile_ground import TileGround
 from .tiled_layer import Stamp, TiledLayer
-from .tiles import ELSEWHERE, MARGIN_M, Layout, tile_shape, tile_window, tiles_at, tiles_over
+from .tiles import ELSEWHERE, MARGIN_M, TileLayout, tile_shape, tile_window, tiles_at, tiles_over
 
 TILED = {  # by folder
     **{layer.name: layer for layer in (INVENTORY, LINING)},
@@ -67,7 +67,7 @@ class Update:
         self._tiles = {tile for flown in self._flights for tile in flown.tiles}
         self._tiles |= {*tiles_at(drawn_at).tolist(), *[ELSEWHERE] * bool(self._wide)}
 
-        layout = Layout(sum(flown.sightings for flown in self._flights))
+        layout = TileLayout(sum(flown.sightings for flown in self._flights))
         self.ids = IdFiles(store, layout)
         self.layers = {
             layer.name: TiledLayer(store, layer, folder, layout, afresh)

@@ -16,7 +16,7 @@ from ....schemas.models import Evaluation, Rivals, Split
 from ...readers.tables.writer import csv_bytes
 from ...vision.detect.boxes import BoxDetector
 from ...vision.detect.detector import Detector
-from ...vision.detect.models import device_name, load_detector, model_digest
+from ...vision.detect.models import load_model, model_digest
 from ...vision.detect.overlay import encode, overlay
 from ...vision.detect.search import Detections, detect_picture
 from ...vision.networks.weights_file import SHIPPED
@@ -76,7 +76,8 @@ def _evaluate(
 ) -> tuple[Evaluation, list[Counts]]:
     """Score a model and write its results. Also returns the counts of each picture."""
     split, samples = _chosen(dataset, split)
-    detector = load_detector(model, model_digest(model))
+    loaded = load_model(model, model_digest(model))
+    detector = loaded.detector
     finds_boxes, has_masks = isinstance(detector, BoxDetector), all(s.has_mask for s in samples)
     detect_picture(samples[0].load(dataset.classes).rgb, detector)  # the first call is slow
 
@@ -128,7 +129,7 @@ def _evaluate(
         centreline=line.score() if has_masks else None,
         false_centreline_px_per_mp=1e6 * (line.found - line.right) / pixels if has_masks else None,
         megapixels_per_s=pixels / 1e6 / seconds,
-        device=device_name(model),
+        device=loaded.device.partition(":")[0],
         size_mb=storage.size_bytes(model or str(SHIPPED)) / 1e6,
     )
     rows = [

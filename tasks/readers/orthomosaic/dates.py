@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from .tiles import Tile
+from .tiles import MosaicFile
 
 _FLOWN_TAG = re.compile("ACQUI|CAPTURE|FLIGHT|SURVEY")
 _WRITTEN_TAG = "TIFFTAG_DATETIME"
@@ -52,7 +52,7 @@ def date_in(text: str, source: str) -> Dated | None:
     return None
 
 
-def date_of(tile: Tile, named: bool = True) -> Dated | None:
+def date_of(tile: MosaicFile, named: bool = True) -> Dated | None:
     """Date a tile by a tag that says when it was flown; else by its name, or that of a folder
     of the flight's; else by when it was written. Without `named`, its own name is passed over."""
     for tag, text in tile.tags.items():

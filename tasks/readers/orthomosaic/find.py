@@ -13,7 +13,7 @@ from ..photos.decode import is_photo
 from ..photos.header import read_header
 from ..site.rasters import COMPANIONS, MAX_TILES, neighbours_of
 from ..video.capture import is_video
-from .tiles import WHAT, Tile, read_tile
+from .tiles import WHAT, MosaicFile, read_tile
 
 _SAMPLED = 6
 # More pictures than this, and this large, are photos that have lost their tags.
@@ -64,7 +64,7 @@ def sidecar_stem(path: str) -> str | None:
 
 def find_tiles(
     url: str, folder: str, files: Sequence[StoredFile], settings: Settings
-) -> tuple[list[Tile], dict[str, str]]:
+) -> tuple[list[MosaicFile], dict[str, str]]:
     """Find the tiles among a flight's files, and say why each other TIFF is none.
 
     There are no tiles where there are photos or videos, since those show more.
@@ -84,18 +84,18 @@ def find_tiles(
         return [], {}
     others = [storage.join(folder, f.path) for f in files if f.path.lower()[-4:] in COMPANIONS]
     if len(tiffs) > MAX_TILES:
-        if any(isinstance(read_tile(folder, file, others), Tile) for file in _sample(tiffs)):
+        if any(isinstance(read_tile(folder, file, others), MosaicFile) for file in _sample(tiffs)):
             raise InputError(f"{WHAT} {url} has {len(tiffs)} tiles. The limit is {MAX_TILES}.")
         return [], {}
 
-    def describe(file: StoredFile) -> Tile | str | InputError:
+    def describe(file: StoredFile) -> MosaicFile | str | InputError:
         try:
             return read_tile(folder, file, others)
         except InputError as error:
             return error
 
     found = dict(zip(tiffs, in_threads(describe, tiffs), strict=True))
-    tiles = [tile for tile in found.values() if isinstance(tile, Tile)]
+    tiles = [tile for tile in found.values() if isinstance(tile, MosaicFile)]
     errors = [error for error in found.values() if isinstance(error, InputError)]
     # A tile that was passed over would be ground that nobody knows to be missing.
     if errors and (tiles or (len(errors) == len(found) and not plain)):
@@ -106,7 +106,7 @@ def find_tiles(
     return [tile for tile in tiles if tile.file.path not in reasons], reasons
 
 
-def _only_tile(url: str, folder: str, tiffs: list[StoredFile]) -> Tile:
+def _only_tile(url: str, folder: str, tiffs: list[StoredFile]) -> MosaicFile:
     if not tiffs:
         hint = " Convert it with: gdal_translate -of COG" * url.lower().endswith(_OTHER_FORMATS)
         raise InputError(f"{url} is neither a folder of photos nor a GeoTIFF orthomosaic.{hint}")

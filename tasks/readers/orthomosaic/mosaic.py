@@ -11,7 +11,7 @@ from ....schemas.arrays import Array
 from ....schemas.photo_results import Window
 from ...geometry.datum import stated_crs, to_lonlat
 from ...geometry.grid import SiteGrid
-from .tiles import WHAT, Tile
+from .tiles import WHAT, MosaicFile
 
 # A window answers for one square of the grid. It searches a margin beyond, so that the parts of
 # a crack overlap and are joined as those from two photos are.
@@ -28,7 +28,7 @@ class PixelGrid:
     pose_crs: str | None
 
     @classmethod
-    def of(cls, tile: Tile, pose_crs: str | None) -> "PixelGrid":
+    def of(cls, tile: MosaicFile, pose_crs: str | None) -> "PixelGrid":
         return cls(tile.crs_wkt, tile.transform, pose_crs)
 
     def to_lonlat(self, pixels: Array) -> Array:
@@ -60,12 +60,12 @@ class MosaicWindow:
     grid: PixelGrid
     box: Window  # in the grid
     searched: Window  # in the box; the rest only shows the surface model what lies around
-    tiles: tuple[Tile, ...]  # those that reach into it; the first to show a pixel gives it
+    tiles: tuple[MosaicFile, ...]  # those that reach into it; the first to show a pixel gives it
     white: float  # the stored value
     gsd_mm: float
 
 
-def square_grid(tile: Tile, pose_crs: str | None) -> PixelGrid:
+def square_grid(tile: MosaicFile, pose_crs: str | None) -> PixelGrid:
     """Choose the grid to search on: the tile's own, since resampling blurs thin cracks, unless
     its pixels are oblong, skewed or mirrored on the ground."""
     own, middle_px = PixelGrid.of(tile, pose_crs), np.array([tile.size_px]) / 2

@@ -21,7 +21,7 @@ from ..poses.rows import listed
 from .dates import date_of
 from .find import find_tiles, sidecar_stem, stem_of
 from .mosaic import MosaicWindow, PixelGrid, boxes_in, plan_windows, square_grid
-from .tiles import WHAT, Tile, content_digest, painted_boxes, white_level
+from .tiles import WHAT, MosaicFile, content_digest, painted_boxes, white_level
 
 # So long that ten metres of relief move a point by a quarter of a millimetre.
 _FOCAL_PX = 1e8
@@ -95,7 +95,7 @@ def read_orthomosaic(
     return Orthomosaic(folder, frames, notes, sidecars, reasons, by_path)
 
 
-def _pixel_m(tile: Tile, grid: PixelGrid) -> float:
+def _pixel_m(tile: MosaicFile, grid: PixelGrid) -> float:
     """Measure the shorter side of a pixel on the ground."""
     lonlat = grid.to_lonlat(middle_px := np.array([tile.size_px]) / 2)
     if not (np.abs(lonlat) <= (360, 90)).all():
@@ -115,7 +115,7 @@ def _planned(url: str, painted: Array) -> list[tuple[Window, Window]]:
 
 
 def _date(
-    url: str, tiles: list[Tile], outlines: dict[str, shapely.Polygon], stated: date | None
+    url: str, tiles: list[MosaicFile], outlines: dict[str, shapely.Polygon], stated: date | None
 ) -> tuple[date, list[str]]:
     """Give the date of the whole, and a note on where it comes from. Refuses several surveys."""
     dates = {tile.url: dated for tile in tiles if (dated := date_of(tile))}

@@ -11,7 +11,7 @@ from ....infra import storage
 from ....schemas.arrays import Array
 from ....schemas.errors import PhotoError
 from .mosaic import MosaicWindow, PixelGrid, boxes_in
-from .tiles import Tile, open_geotiff
+from .tiles import MosaicFile, open_geotiff
 
 _FRINGE_PX = 8  # beside a mask, which compression and resampling have mixed with the collar
 _SPECK_PX = 32  # fewer masked pixels together are a crack's floor or a glint that hit nodata
@@ -34,7 +34,7 @@ def read_window(window: MosaicWindow) -> tuple[Array, Array]:
     return rgb, _eroded(best.clip(max=1), _FRINGE_PX)
 
 
-def _lay_tile(window: MosaicWindow, tile: Tile, rgb: Array, best: Array) -> None:
+def _lay_tile(window: MosaicWindow, tile: MosaicFile, rgb: Array, best: Array) -> None:
     """Copy in the tile's pixels that rank above those in `best`: 2 is sound, and 1 a fringe."""
     grid, own = window.grid, PixelGrid.of(tile, window.grid.pose_crs)
     wanted = boxes_in(own, grid, np.array([window.box]))[0].reshape(2, 2)
@@ -67,7 +67,7 @@ def _lay_tile(window: MosaicWindow, tile: Tile, rgb: Array, best: Array) -> None
 
 
 def _read_masked(
-    dataset: DatasetReader, tile: Tile, part: RasterWindow, white: float
+    dataset: DatasetReader, tile: MosaicFile, part: RasterWindow, white: float
 ) -> tuple[Array, Array]:
     """Read 8-bit RGB, and 0 wherever the file's alpha, nodata value or mask band says blank."""
     meanings = dataset.colorinterp

@@ -34,7 +34,7 @@ _LARGEST_BLOCK_PX = 2**22  # that is read to see if it is blank
 
 
 @dataclass(frozen=True)
-class Tile:
+class MosaicFile:
     """One picture with a place on the map."""
 
     file: StoredFile
@@ -60,7 +60,7 @@ def open_geotiff(url: str) -> Generator[DatasetReader]:
             yield dataset
 
 
-def read_tile(folder: str, file: StoredFile, neighbours: list[str]) -> Tile | str:
+def read_tile(folder: str, file: StoredFile, neighbours: list[str]) -> MosaicFile | str:
     """Describe a TIFF as a tile, or say why it is none."""
     url = storage.join(folder, file.path)
     with OPENING, catch_warnings(action="ignore"):
@@ -85,10 +85,12 @@ def read_tile(folder: str, file: StoredFile, neighbours: list[str]) -> Tile | st
         tags = {k.upper(): v for k, v in (dataset.tags() | dataset.tags(ns="IMAGERY")).items()}
         dated = {name: text for name, text in tags.items() if "DATE" in name}
         size_px = dataset.width, dataset.height
-    return Tile(file, url, horizontal(crs).to_wkt(), transform[:6], size_px, tuple(bands), dated)
+    return MosaicFile(
+        file, url, horizontal(crs).to_wkt(), transform[:6], size_px, tuple(bands), dated
+    )
 
 
-def content_digest(tile: Tile) -> str:
+def content_digest(tile: MosaicFile) -> str:
     """Digest a tile's place and a sample of its bytes, to recognise it under any name."""
     digest, size = sha256(repr((tile.transform, tile.size_px)).encode()), tile.file.size_bytes
     for start in (0, size // 3, size // 2):
@@ -96,7 +98,7 @@ def content_digest(tile: Tile) -> str:
     return digest.hexdigest()[:16]
 
 
-def painted_boxes(tile: Tile) -> Array:
+def painted_boxes(tile: MosaicFile) -> Array:
     """List the blocks that may show something, as left, top, right and bottom pixels.
 
     Blank blocks are either not stored, or all packed to one size, which is then the commonest.
@@ -123,7 +125,7 @@ def painted_boxes(tile: Tile) -> Array:
     return boxes if np.ptp(sample, axis=(1, 2)).any() else boxes[~usual]
 
 
-def white_level(tiles: list[Tile], boxes: list[Array]) -> float:
+def white_level(tiles: list[MosaicFile], boxes: list[Array]) -> float:
     """Find the stored value that means white: a 16-bit file may hold 8, 12 or 16 bits."""
     with open_geotiff(tiles[0].url) as dataset:
         kind = np.dtype(dataset.dtypes[0])
@@ -146,7 +148,7 @@ def _spread(items: Array) -> list:
     return items[len(items) // (2 * _SAMPLES) :: max(1, len(items) // _SAMPLES)].tolist()
 
 
-def _read(tile: Tile, window: Window) -> Array:
+def _read(tile: MosaicFile, window: Window) -> Array:
     try:
         with open_geotiff(tile.url) as dataset:
             return dataset.read(tile.bands, window=window)

@@ -67,7 +67,7 @@ _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _Read = Callable[[int, int], bytes]  # from an offset, a number of bytes
 
 
-class Contents(NamedTuple):
+class PhotoMetadata(NamedTuple):
     """What a picture file's header holds."""
 
     width_px: int
@@ -82,7 +82,7 @@ def _too_large() -> PhotoError:
     )
 
 
-def read_contents(url: str, size_bytes: int) -> tuple[Contents, bytes]:
+def read_contents(url: str, size_bytes: int) -> tuple[PhotoMetadata, bytes]:
     """Parse a picture file's header. Returns its contents, and the file's first bytes."""
     first = storage.read_bytes(url, 0, min(size_bytes, FIRST_BYTES))
     # Later blocks are larger, since some cameras put most of a megabyte before the picture's size.
@@ -107,11 +107,11 @@ def read_contents(url: str, size_bytes: int) -> tuple[Contents, bytes]:
             tags = _tiff_tags(read)
             xmp = tags.pop("XMP", b"")
             size = int(tags["ImageWidth"]), int(tags["ImageLength"])
-            return Contents(*size, tags, xmp if isinstance(xmp, bytes) else b""), first
+            return PhotoMetadata(*size, tags, xmp if isinstance(xmp, bytes) else b""), first
     raise PhotoError("not a readable JPEG, TIFF or PNG")
 
 
-def _jpeg(read: _Read) -> Contents:
+def _jpeg(read: _Read) -> PhotoMetadata:
     """Walk a JPEG's segments as far as the one that gives its size."""
     exif, xmp, offset = {}, b"", 2
     for _ in range(_MAX_PARTS):
@@ -121,7 +121,7 @@ def _jpeg(read: _Read) -> Contents:
             continue
         if marker in _JPEG_FRAMES:
             height, width = struct.unpack(">HH", read(offset + 5, 4))
-            return Contents(width, height, exif, xmp)
+            return PhotoMetadata(width, height, exif, xmp)
         if marker in (0xD9, 0xDA) or length < 2:
             raise ValueError
         if marker == 0xE1:
@@ -136,7 +136,7 @@ def _jpeg(read: _Read) -> Contents:
     raise _too_large()
 
 
-def _png(read: _Read, size_bytes: int) -> Contents:
+def _png(read: _Read, size_bytes: int) -> PhotoMetadata:
     """Walk a PNG's chunks as far as its pixels, and look for tags after them."""
     width, height = struct.unpack(">II", read(16, 8))
     exif, xmp, offset = {}, b"", 8
@@ -148,7 +148,7 @@ def _png(read: _Read, size_bytes: int) -> Contents:
                 offset = start + late.start() - 4
                 continue
         if kind in (b"IDAT", b"IEND"):
-            return Contents(width, height, exif, xmp)
+            return PhotoMetadata(width, height, exif, xmp)
         if length > MAX_HEADER_BYTES:
             break
         if kind == b"eXIf":

@@ -10,7 +10,7 @@ from ....schemas.errors import InputError
 from ....schemas.settings import Settings
 from ...geometry.centerline import Canals, Centerline, geodesic_along_m
 from ...geometry.datum import stated_crs
-from .line_pieces import Chain, distinct_pieces, join_pieces, same_name
+from .line_pieces import Chain, distinct_pieces, join_pieces, known_canal, same_name
 from .posts import read_posts
 from .vectors import read_vectors
 
@@ -75,9 +75,8 @@ def _chosen(url: str, chains: list[Chain], settings: Settings) -> list[Chain]:
     names = list(dict.fromkeys(chain.name for chain in chains if chain.name))
     listed = ", ".join(names[:10]) + ", ..." * (len(names) > 10)
     if settings.canal and names:
-        if chosen := [chain for chain in chains if same_name(chain.name, settings.canal)]:
-            return chosen
-        raise InputError(f"{url} has no canal named {settings.canal!r}. It has: {listed}.")
+        wanted = known_canal(settings.canal, names, url)
+        return [chain for chain in chains if same_name(chain.name, wanted)]
     if settings.chainage_start_m is not None and len(names) > 1:
         raise InputError(
             f"{url} has several canals ({listed}). Say with --canal which of them --chainage-start "

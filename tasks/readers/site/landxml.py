@@ -10,7 +10,6 @@ import shapely
 from defusedxml.ElementTree import fromstring
 from pyproj import CRS
 from pyproj.exceptions import CRSError
-from scipy.integrate import cumulative_trapezoid
 
 from ....schemas.arrays import Array
 from ....schemas.errors import InputError
@@ -161,10 +160,13 @@ def _spiral(element: Element, left: int) -> Array:
     )
     shares = np.linspace(0, 1, 201)
     ramp = _RAMPS.get(element.get("spiType", ""), np.asarray)(shares)
-    headings = left * cumulative_trapezoid(
-        first + (last - first) * ramp, shares * length, initial=0
-    )
-    return cumulative_trapezoid(np.exp(1j * headings), shares * length, initial=0)[::4]
+    headings = left * _integral(first + (last - first) * ramp, shares * length)
+    return _integral(np.exp(1j * headings), shares * length)[::4]
+
+
+def _integral(values: Array, places: Array) -> Array:
+    """Integrate by trapezoids. Importing SciPy's would slow every command by 0.2 s."""
+    return np.r_[0, np.cumsum((values[1:] + values[:-1]) / 2 * np.diff(places))]
 
 
 def _kind(element: Element) -> str:

@@ -2,13 +2,13 @@
 
 import re
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import shapely
-from pyproj import Transformer
 from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
@@ -16,6 +16,8 @@ from ....schemas.arrays import Array
 from ....schemas.errors import InputError
 from ...geometry.centerline import geodesic_along_m
 from ...geometry.chainage import parse_station
+from ...geometry.earth import earth_centred_m
+from ...geometry.lines import line_ends
 from ..tables.numbers import parse_number
 from .landxml import STATIONS
 from .stationing import measured_chainage_m
@@ -41,7 +43,7 @@ _AXIS_WORDS = re.compile(
 
 
 @dataclass(frozen=True)
-class Piece:
+class LinePiece:
     lonlat: Array
     name: str  # of its canal; empty where the file gives none
     stations_m: Array | None  # of its vertices, from LandXML
@@ -50,7 +52,7 @@ class Piece:
     width_m: float
     backward: bool = False  # whether `lonlat` has been turned round from the file's order
 
-    def turned(self) -> "Piece":
+    def turned(self) -> "LinePiece":
         return replace(self, lonlat=self.lonlat[::-1], backward=not self.backward)
 
     def chainage_m(self, url: str) -> Array | None:
@@ -82,7 +84,17 @@ def same_name(a: str, b: str) -> bool:
     return a.casefold().split() == b.casefold().split()
 
 
-def distinct_pieces(features: pd.DataFrame) -> list[Piece]:
+def known_canal(wanted: str, names: Iterable[str], holder: str) -> str:
+    """Find a canal among `names` as a user may type it, or say which ones `holder` has."""
+    names = list(dict.fromkeys(names))
+    if alike := [name for name in names if same_name(name, wanted)]:
+        return wanted if wanted in alike else alike[0]
+    listed = ", ".join(names[:10]) + ", ..." * (len(names) > 10)
+    known = f"It has: {listed}." if names else "Run its flights with --centerline."
+    raise InputError(f"{holder} has no canal named {wanted!r}. {known}")
+
+
+def distinct_pieces(features: pd.DataFrame) -> list[LinePiece]:
     """List each line once. Of a drawing, only layers named as centrelines, if there are any."""
     features = features.loc[shapely.length(features["geometry"].to_numpy()) > 0]
     layers = field_text(features, "Layer" if "Layer" in features else None)
@@ -96,7 +108,7 @@ def distinct_pieces(features: pd.DataFrame) -> list[Piece]:
         for column in (STATIONS, MEASURES)
     )
     widths_m = _widths_m(features)
-    found: dict[bytes, Piece] = {}
+    found: dict[bytes, LinePiece] = {}
     for shape, name, stations_m, own, start, end, width_m in zip(
         features["geometry"],
         _names(features),
@@ -112,7 +124,7 @@ def distinct_pieces(features: pd.DataFrame) -> list[Piece]:
         for part, stop in zip(parts, last, strict=True):
             if shapely.get_dimensions(part) == 1 and part.length > 0 and not _EDGE.fullmatch(name):
                 lonlat = shapely.get_coordinates(part)
-                piece = Piece(
+                piece = LinePiece(
                     lonlat,
                     name,
                     stations_m if isinstance(stations_m, np.ndarray) else None,
@@ -152,7 +164,7 @@ class Chain:
     """Pieces that follow one another, each turned to run the same way."""
 
     name: str
-    pieces: list[Piece]
+    pieces: list[LinePiece]
     doubtful_gap_m: float = 0.0  # to an unnamed line straight on, which may be the same canal
 
     @cached_property
@@ -174,7 +186,7 @@ class Chain:
         return replace(self, pieces=[piece.turned() for piece in reversed(self.pieces)])
 
 
-def join_pieces(pieces: list[Piece]) -> list[Chain]:
+def join_pieces(pieces: list[LinePiece]) -> list[Chain]:
     """Join pieces end to end. Each chain runs the way of its piece that is first in the file."""
     if not pieces:
         return []
@@ -202,16 +214,11 @@ def join_pieces(pieces: list[Piece]) -> list[Chain]:
 class _Tips:
     """The ends of the pieces. Tip 2n is the start of piece n, and tip 2n + 1 its end."""
 
-    def __init__(self, pieces: list[Piece]) -> None:
+    def __init__(self, pieces: list[LinePiece]) -> None:
         lines = shapely.remove_repeated_points([shapely.LineString(p.lonlat) for p in pieces])
-        geocentric = Transformer.from_crs("EPSG:4979", "EPSG:4978", always_xy=True)
-        self._tips_m, inner_m = (
-            np.column_stack(geocentric.transform(lon, lat, 0 * lon))
-            for places in ([0, -1], [1, -2])
-            for lon, lat in [shapely.get_coordinates(shapely.get_point(lines[:, None], places)).T]
+        self._tips_m, self._outward = line_ends(
+            [earth_centred_m(shapely.get_coordinates(line)[[0, 1, -2, -1]]) for line in lines], 2
         )
-        outward = self._tips_m - inner_m
-        self._outward = outward / (np.linalg.norm(outward, axis=1, keepdims=True) + 1e-12)
         self._tree = KDTree(self._tips_m)
         self._names = np.array([piece.name for piece in pieces]).repeat(2)
         self.free = np.ones(len(self._names), bool)

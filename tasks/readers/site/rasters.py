@@ -42,7 +42,7 @@ OPENING = threading.RLock()  # warning filters, ours and rasterio's, are not thr
 
 
 @dataclass(frozen=True)
-class Tile:
+class DsmFile:
     url: str
     crs: CRS
     transform: Affine
@@ -54,7 +54,7 @@ class Tile:
 class Dsm:
     """Tiles on the grid of the finest. Where they overlap, the higher surface counts."""
 
-    def __init__(self, url: str, tiles: list[Tile], opened: ExitStack) -> None:
+    def __init__(self, url: str, tiles: list[DsmFile], opened: ExitStack) -> None:
         self.url, self.crs, self.stated_units_m = url, tiles[0].crs, tiles[0].stated_units_m
         self.units_m = possible_units_m(self.crs, self.stated_units_m)
         self._tiles, self._opened = tiles, opened
@@ -97,7 +97,7 @@ class Dsm:
             np.fmax(part, _read_m(self._dataset(tile), own, part.shape, unit_m), out=part)
         return heights_m
 
-    def _dataset(self, tile: Tile) -> DatasetReader:
+    def _dataset(self, tile: DsmFile) -> DatasetReader:
         if tile.url not in self._datasets:
             if len(self._datasets) == _OPEN_AT_ONCE:
                 self._datasets.pop(next(iter(self._datasets))).close()
@@ -121,14 +121,14 @@ def open_dsm(url: str) -> Generator[Dsm]:
         raise InputError(f"The DSM {url} cannot be read: {error}") from error
 
 
-def _tiles(url: str) -> list[Tile]:
+def _tiles(url: str) -> list[DsmFile]:
     if storage.is_file(url):
         return [_tile(url, neighbours_of(url))]
     return _folder_tiles(url, tuple((file.path, file.version) for file in storage.list_files(url)))
 
 
 @lru_cache(maxsize=4)  # a long flight opens its DSM for every section
-def _folder_tiles(url: str, versions: tuple[tuple[str, str], ...]) -> list[Tile]:
+def _folder_tiles(url: str, versions: tuple[tuple[str, str], ...]) -> list[DsmFile]:
     urls = [storage.join(url, path) for path, _ in versions]
     rasters = [u for u in urls if _suffix(u) in _DRIVERS and posixpath.basename(u)[0] != "."]
     if not 0 < len(rasters) <= MAX_TILES:
@@ -148,7 +148,7 @@ def neighbours_of(url: str) -> list[str]:
         return [url + suffix for suffix in COMPANIONS if storage.exists(url + suffix)]
 
 
-def _tile(url: str, neighbours: list[str]) -> Tile:
+def _tile(url: str, neighbours: list[str]) -> DsmFile:
     check_companions(url, neighbours)
     with open_raster(url) as dataset:
         crs = CRS.from_wkt(dataset.crs.to_wkt()) if dataset.crs else prj_crs(url)
@@ -161,7 +161,7 @@ def _tile(url: str, neighbours: list[str]) -> Tile:
         if dataset.count > 2:
             raise InputError(f"{url} has {dataset.count} bands. Is it a picture, not a DSM?")
         units_m = stated_units_m(crs, dataset.units[0])
-        return Tile(url, crs, transform, dataset.width, dataset.height, units_m)
+        return DsmFile(url, crs, transform, dataset.width, dataset.height, units_m)
 
 
 def check_companions(url: str, neighbours: list[str], what: str = "The DSM") -> None:

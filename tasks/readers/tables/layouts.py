@@ -10,7 +10,7 @@ from typing import Literal
 from ....schemas.errors import InputError
 from .columns import Columns, Names, by_heading, find_columns
 from .numbers import is_number
-from .sheets import HEAD_ROWS, SPACES, Row, Sheet, clean
+from .sheets import HEAD_ROWS, SPACES, Row, Worksheet, clean
 
 # geo and marks are OpenDroneMap's geo.txt and GCP list; bare has neither headings nor a format.
 Form = Literal["headed", "geo", "marks", "bare"]
@@ -40,7 +40,7 @@ class Layout:
     headings: list[str]
 
 
-def named_crs(sheet: Sheet) -> str | None:
+def named_crs(sheet: Worksheet) -> str | None:
     """Return the coordinate system on a line of its own above the values."""
     for line in sheet.head[:10]:
         if crs := _CRS.fullmatch(line):
@@ -48,7 +48,7 @@ def named_crs(sheet: Sheet) -> str | None:
     return None
 
 
-def find_layout(url: str, sheet: Sheet, names: Names, needs: Needs) -> Layout | None:
+def find_layout(url: str, sheet: Worksheet, names: Names, needs: Needs) -> Layout | None:
     """Find a sheet's columns by their headings, or else by its format or its values."""
     heads = {}
     for separator, rows in sheet.splittings.items():

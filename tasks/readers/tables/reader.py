@@ -20,7 +20,7 @@ from .numbers import (
     parse_packed_degrees,
     parse_time_of_day_s,
 )
-from .sheets import SPACES, Sheet, clean, read_sheets
+from .sheets import SPACES, Worksheet, clean, read_sheets
 from .sheets import read_text as read_text
 
 POSITION: Needs = (("lat", "lon"), ("east", "north"), ("x", "y"))
@@ -107,7 +107,7 @@ def read_table(
     return filled[0][1] if filled else tables[0]
 
 
-def _what_is_missing(sheets: list[Sheet], needs: Needs) -> str:
+def _what_is_missing(sheets: list[Worksheet], needs: Needs) -> str:
     """Say why a file is not the table that was needed."""
     first = next((line.strip() for sheet in sheets for line in sheet.head if line.strip()), "")
     if not first:
@@ -121,7 +121,7 @@ def _what_is_missing(sheets: list[Sheet], needs: Needs) -> str:
     )
 
 
-def _filled(url: str, sheet: Sheet, layout: Layout, names: Names) -> Table:
+def _filled(url: str, sheet: Worksheet, layout: Layout, names: Names) -> Table:
     """Read the rows, letting a column that is empty throughout give way to the next best.
 
     Receivers export every column that they know, and fill only those of the point's own system.
@@ -141,7 +141,7 @@ def _filled(url: str, sheet: Sheet, layout: Layout, names: Names) -> Table:
     return _filled(url, sheet, replace(layout, headings=headings, columns=columns), names)
 
 
-def _body(url: str, sheet: Sheet, layout: Layout) -> Table:
+def _body(url: str, sheet: Worksheet, layout: Layout) -> Table:
     """Collect the rows of values, leaving out units, comments, totals and repeated headings."""
     places = {name: place for name, (place, _) in layout.columns.items()}
     units = {name: unit for name, (_, unit) in layout.columns.items()}

@@ -31,7 +31,7 @@ Row = tuple[int, list[str]]  # line number and cells
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Worksheet:
     """A text file, or one sheet of a workbook."""
 
     name: str
@@ -67,7 +67,7 @@ def read_lines(url: str) -> Iterator[str]:
     return _text_lines(url, read_limited(url))()
 
 
-def read_sheets(url: str, head_only: bool = False) -> list[Sheet]:
+def read_sheets(url: str, head_only: bool = False) -> list[Worksheet]:
     """Open a text file or workbook. `head_only` fetches only the start of a text file."""
     is_workbook = url.lower().endswith((".xlsx", ".xlsm"))
     if head_only and not is_workbook:
@@ -83,7 +83,7 @@ def read_sheets(url: str, head_only: bool = False) -> list[Sheet]:
         raise InputError(f"{url} is an old or encrypted Excel file. Save it as xlsx or CSV.")
     lines = _text_lines(url, data)
     splittings = {mark: partial(_split, url, lines, mark) for mark in (*",;\t|", SPACES)}
-    return [Sheet("", list(islice(lines(), HEAD_ROWS)), splittings)]
+    return [Worksheet("", list(islice(lines(), HEAD_ROWS)), splittings)]
 
 
 def _text_lines(url: str, data: bytes) -> Callable[[], Iterator[str]]:
@@ -135,7 +135,7 @@ def _single_spaced(line: str) -> str:
     return line.replace("'", '"') if line.startswith("'") else line
 
 
-def _workbook_sheets(url: str, data: bytes) -> list[Sheet]:
+def _workbook_sheets(url: str, data: bytes) -> list[Worksheet]:
     import openpyxl  # slow to import, and most tables are text
 
     check_zip(url, data)
@@ -149,7 +149,7 @@ def _workbook_sheets(url: str, data: bytes) -> list[Sheet]:
         if sheet.sheet_state == "visible":
             rows = partial(_sheet_rows, url, sheet)
             head = [" ".join(cells) for _, cells in islice(rows(), HEAD_ROWS)]
-            sheets.append(Sheet(sheet.title, head, {"": rows}))
+            sheets.append(Worksheet(sheet.title, head, {"": rows}))
     return sheets
 
 

@@ -10,7 +10,7 @@ from ....schemas.errors import PhotoError
 from .capture import Capture
 from .motion import Motion, MotionMeter
 from .path import CameraPath
-from .samples import Samples
+from .samples import PoseSamples
 
 _STEP_SHARE = 0.2  # of the frame's short side: the usual 80 % overlap
 _LEEWAY = 0.3  # of a step, to either side
@@ -28,7 +28,9 @@ def flown_m(path: CameraPath, level: Array) -> Array:
     return np.r_[0, np.cumsum(np.linalg.norm(steps, axis=1) * moving)]
 
 
-def measured_step_m(capture: Capture, samples: Samples, path: CameraPath, along_m: Array) -> float:
+def measured_step_m(
+    capture: Capture, samples: PoseSamples, path: CameraPath, along_m: Array
+) -> float:
     """Measure the step between frames that gives 80 % overlap, from how fast the picture moves.
 
     The subtitles' height cannot tell, since it counts from take-off, which in a cutting may lie
@@ -60,7 +62,7 @@ def measured_step_m(capture: Capture, samples: Samples, path: CameraPath, along_
     return max(0.1, float(f"{np.quantile(steps_m, 0.5, method='lower'):.2g}"))
 
 
-def blur_costs(samples: Samples, path: CameraPath, shutter_s: Array, focal_px: Array) -> Array:
+def blur_costs(samples: PoseSamples, path: CameraPath, shutter_s: Array, focal_px: Array) -> Array:
     """Score how likely each frame is to be blurred, without decoding any.
 
     A blurred frame lacks detail, so it is stored in fewer bytes than its neighbours, and the frames

@@ -17,7 +17,7 @@ _TABLES = (b"mdhd", b"stts", b"ctts", b"stss", b"stsz")
 
 
 @dataclass(frozen=True)
-class Samples:
+class PoseSamples:
     """A video's frames as its index lists them, in order of time."""
 
     numbers: Array  # as Capture counts them
@@ -26,7 +26,7 @@ class Samples:
     is_key: Array  # stored whole, and not as a change to other frames
 
 
-def read_samples(url: str, size_bytes: int, capture: Capture) -> Samples:
+def read_samples(url: str, size_bytes: int, capture: Capture) -> PoseSamples:
     """Read a video's index. With none, as in a fragmented file, frames count as even and alike."""
     try:
         tables = _video_tables(storage.open_header(url, size_bytes), size_bytes)
@@ -40,12 +40,12 @@ def read_samples(url: str, size_bytes: int, capture: Capture) -> Samples:
         times_s = (ticks - ticks.min()) * (1 / ticks_per_s)
     except (KeyError, IndexError, ValueError, ZeroDivisionError, struct.error):
         numbers, ones = np.arange(capture.count), np.ones(capture.count)
-        return Samples(numbers, numbers / capture.fps, ones, ones > 0)
+        return PoseSamples(numbers, numbers / capture.fps, ones, ones > 0)
     # Where the frame rate varies, frames may share a number. It names the first.
     order = np.argsort(times_s, kind="stable")
     numbers, firsts = np.unique(np.rint(times_s[order] * capture.fps), return_index=True)
     kept = order[firsts]
-    return Samples(numbers.astype(int), times_s[kept], np.maximum(sizes[kept], 1), is_key[kept])
+    return PoseSamples(numbers.astype(int), times_s[kept], np.maximum(sizes[kept], 1), is_key[kept])
 
 
 def _expanded(table: Array, count: int) -> Array:

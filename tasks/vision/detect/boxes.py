@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -24,7 +23,7 @@ class BoxDetector:
     tiling: Tiling
     classes: tuple[str, ...]
     crack_classes: tuple[str, ...] | None
-    is_cracknet: ClassVar[bool] = False
+    line_check: None = None
 
     def mark(self, rgb: Array, window: Window, probability: Array) -> list[Box]:
         found = []

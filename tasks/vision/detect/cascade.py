@@ -1,16 +1,15 @@
 """The shipped model on a CPU: a scout looks at everything, and the network only where it points."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from math import ceil, prod
-from typing import ClassVar
 
 import numpy as np
 
 from ....schemas.arrays import Array
 from ....schemas.photo_results import Window
-from ..networks.weights_file import SCOUT_CELL_PX, CpuGraphs, shipped_graphs
+from ..networks.weights_file import SCOUT_CELL_PX, CpuGraphs, shipped_graphs, shipped_line_check
 from .cells import Engine, marked_pixels
 from .cpu import CpuGraph, gains_from_int8
 from .detector import Box
@@ -33,7 +32,7 @@ _Span = tuple[int, int, int, int]  # top, left, rows and columns, in blocks
 class ScoutedDetector:
     scout: Engine  # its logits are one to a square
     engine: Engine
-    is_cracknet: ClassVar[bool] = True
+    line_check: bytes = field(default_factory=shipped_line_check, repr=False)
 
     def mark(self, rgb: Array, window: Window, probability: Array) -> list[Box]:
         size = (window.bottom - window.top, window.right - window.left)

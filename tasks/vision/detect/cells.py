@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ....schemas.arrays import Array
 from ....schemas.photo_results import Window
-from ..networks.weights_file import CELL_PX
+from ..networks.weights_file import CELL_PX, shipped_line_check
 from .detector import FLOOR, Box
 from .tiles import Tile, Tiling
 
@@ -39,7 +38,7 @@ class CellDetector:
 
     engine: Engine
     tiling: Tiling = _ANY_SHAPE
-    is_cracknet: ClassVar[bool] = True
+    line_check: bytes = field(default_factory=shipped_line_check, repr=False)
 
     def mark(self, rgb: Array, window: Window, probability: Array) -> list[Box]:
         tiles = list(self.tiling.cut(rgb, window))

@@ -59,15 +59,18 @@ class CpuGraph:
             "CPU_RUNTIME_CACHE_CAPACITY": 1500,
         }
         self.compiled = _core().compile_model(model, "CPU", config)
-        self._dtype = self.compiled.input().element_type.to_dtype()
+        self._dtype = self.compiled.input(0).element_type.to_dtype()
         self._local, self._floor = threading.local(), floor
 
-    def run(self, values: Array) -> Any:
+    def run(self, *inputs: Array) -> Any:
         """Run the graph. The first output is returned, valid until this thread's next call."""
         if not hasattr(self._local, "request"):
             self._local.request = self.compiled.create_infer_request()
-        request, values = self._local.request, np.require(values, self._dtype, ["C", "W"])
-        request.infer(openvino.Tensor(values, shared_memory=True), share_outputs=True)
+        request = self._local.request
+        arrays = [np.require(values, self._dtype, ["C", "W"]) for values in inputs]
+        request.infer(
+            [openvino.Tensor(own, shared_memory=True) for own in arrays], share_outputs=True
+        )
         return request.get_output_tensor(0).data
 
     def run_all(self, values: Array) -> list[Any]:

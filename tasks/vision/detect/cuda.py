@@ -8,13 +8,34 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ....infra.devices import UnusableGpu
 from ....schemas.arrays import Array
 from ....schemas.errors import ServiceError
+from ....schemas.photo_results import Window
+from ..networks.checkpoint import load_network
 from ..networks.cracknet import CrackNet
 from .cells import FLOOR_LOGIT, CellDetector
+from .detector import Detector
 from .tiles import Tiling
+from .torch_models import torch_detector
 
 _TILE_PX = 768
+
+
+def gpu_detector(data: bytes, url: str, device: torch.device) -> tuple[Detector, str]:
+    """Put a weights file on a card, and try it there. Returns it, and what the card is called."""
+    network, spec, _ = load_network(data, url)
+    try:
+        if isinstance(network, CrackNet) and spec.scale == 1:
+            detector = tiled_detector(network, device)
+        else:
+            detector = torch_detector(network, spec, device)
+        blank = np.zeros((_TILE_PX, _TILE_PX, 3), np.uint8)
+        detector.mark(blank, Window(0, 0, _TILE_PX, _TILE_PX), blank[..., 0].copy())
+    except (RuntimeError, ServiceError) as error:  # as when the card is too old, or is full
+        why = str(error).partition("\n")[0]
+        raise UnusableGpu(f"PyTorch {torch.__version__} fails on it: {why}") from error
+    return detector, f"{device} {torch.cuda.get_device_name(device)}"
 
 
 def tiled_detector(network: CrackNet, device: torch.device, batch: int = 8) -> CellDetector:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -17,7 +16,7 @@ from .tiles import Tiling
 class DenseDetector:
     predict: Callable[[Array], Array]  # H x W x 3 pixels to probabilities, at any resolution
     tiling: Tiling
-    is_cracknet: ClassVar[bool] = False
+    line_check: None = None
 
     def mark(self, rgb: Array, window: Window, probability: Array) -> list[Box]:
         for tile in self.tiling.cut(rgb, window):

@@ -1,6 +1,6 @@
 """The interface that every model sits behind."""
 
-from typing import ClassVar, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from ....schemas.arrays import Array
 from ....schemas.photo_results import Window
@@ -19,7 +19,10 @@ class Box(NamedTuple):
 
 
 class Detector(Protocol):
-    is_cracknet: ClassVar[bool]  # the line check has learnt that network's mistakes, and no other's
+    @property
+    def line_check(self) -> bytes | None:
+        """The ONNX graph of a check that has learnt this network's mistakes, if there is one."""
+        ...
 
     def mark(self, rgb: Array, window: Window, probability: Array) -> list[Box]:
         """Write crack probability, 0 to 255, into the window of a zeroed map the size of `rgb`.

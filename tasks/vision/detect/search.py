@@ -10,10 +10,11 @@ import numpy as np
 
 from ....schemas.arrays import Array
 from ....schemas.photo_results import Trace, Window
+from ..pyramid import Pyramid
 from .blobs import Blob, find_blobs
 from .detector import Box, Detector
 from .joints import find_joints, is_ruled, off_joints
-from .line_check import checked
+from .line_check import TracedLine, checked
 from .profile import Clarity
 from .thumbnail import Thumbnail, make_thumbnail
 from .trace import trace_blob
@@ -65,21 +66,17 @@ def search_windows(
         for window in windows:
             _mark_shrunk(rgb, window, shrink, detector, probability)
     blobs = list(find_blobs(probability))
-    cracks = [
-        trace
+    candidates = [
+        TracedLine(trace, blob.evidence, clarity.softness)
         for number, blob in enumerate(blobs)
-        for trace in trace_blob(rgb, probability, blob, number, clarity_at)
+        for trace, clarity in trace_blob(rgb, probability, blob, number, clarity_at)
     ]
-    if detector.is_cracknet:
-        cracks = [
-            part
-            for trace in cracks
-            for evidence, clarity in [(blobs[trace.blob].evidence, clarity_at(trace.line_px))]
-            for part in checked(detector, rgb, probability, trace, evidence, clarity.softness)
-        ]
+    cracks = [candidate.trace for candidate in candidates]
+    if detector.line_check:
+        cracks = list(checked(detector.line_check, rgb, probability, candidates))
     joints = []
     if mm_per_px:
-        joints = find_joints(rgb, thumbnail or make_thumbnail(rgb), mm_per_px, windows)
+        joints = find_joints(rgb, thumbnail or make_thumbnail(Pyramid(rgb)), mm_per_px, windows)
     return Detections(probability, blobs, (*off_joints(cracks, joints), *joints), boxes)
 
 

@@ -43,16 +43,21 @@ def load_network(data: bytes, url: str) -> tuple[Network, ModelSpec, dict[str, T
 
 def onnx_bytes(network: nn.Module, shape: tuple[int, ...] = (1, 64, 64, 3)) -> bytes:
     """Export a network as an ONNX graph, for any number and size of uint8 pictures."""
+    return onnx_bytes_for(network, {"pixels": torch.zeros(shape, dtype=torch.uint8)}, (0, 1, 2))
+
+
+def onnx_bytes_for(network: nn.Module, inputs: dict[str, Tensor], free: tuple[int, ...]) -> bytes:
+    """Export a network for inputs like these, but of any size along the axes `free`."""
     network = copy.deepcopy(network).eval()
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             network.frozen() if isinstance(network, PackedNet) else network,
-            (torch.zeros(shape, dtype=torch.uint8),),
+            tuple(inputs.values()),
             file,  # pyright: ignore[reportArgumentType]
-            input_names=["pixels"],
+            input_names=list(inputs),
             output_names=["logits"],
-            dynamic_axes={"pixels": {0: "tiles", 1: "rows", 2: "columns"}},
+            dynamic_axes={name: {n: f"{name}_{n}" for n in free} for name in inputs},
             dynamo=False,  # the newer exporter takes seconds, and writes source paths into the file
         )
     return file.getvalue()

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from .weights_file import STRIP_FIGURES, STRIP_SAMPLES
 
 _WIDTH = 64
-DILATIONS = (1, 2, 4, 8, 16)
+_DILATIONS = (1, 2, 4, 8, 16)
 
 
 class LineNet(nn.Module):
@@ -34,7 +34,7 @@ class LineNet(nn.Module):
                 nn.Dropout(0.1),
                 nn.Conv1d(_WIDTH, _WIDTH, 3, padding=dilation, dilation=dilation),
             )
-            for dilation in DILATIONS
+            for dilation in _DILATIONS
         )
         self.answer = nn.Sequential(nn.BatchNorm1d(_WIDTH), nn.ReLU(), nn.Conv1d(_WIDTH, 1, 1))
 

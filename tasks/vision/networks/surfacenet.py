@@ -7,10 +7,10 @@ from torch.nn import functional
 
 from ....schemas.coverage import MATERIALS
 from .base import conv_norm_relu, resized, standardised
-from .weights_file import SURFACE_CELL_PX
+from .weights_file import BACKBONE_WIDTH, SURFACE_CELL_PX
 
 BACKBONE = "vit_small_patch14_reg4_dinov2.lvd142m"
-_BLOCKS, _WIDTH = 10, 384
+_BLOCKS = 10
 
 
 class Backbone(nn.Module):
@@ -22,7 +22,7 @@ class Backbone(nn.Module):
         state = model.state_dict()
         self.patches = whole["patch_embed"].get_submodule("proj")
         self.blocks = nn.Sequential(*list(whole["blocks"].children())[:_BLOCKS])
-        self.places = nn.Parameter(state["pos_embed"].mT.reshape(1, _WIDTH, 37, 37))
+        self.places = nn.Parameter(state["pos_embed"].mT.reshape(1, BACKBONE_WIDTH, 37, 37))
         self.registers = nn.Parameter(torch.cat([state["cls_token"], state["reg_token"]], dim=1))
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -30,7 +30,7 @@ class Backbone(nn.Module):
         x = self.patches(standardised(pixels.permute(0, 3, 1, 2).float()))
         x, shape = x + functional.interpolate(self.places, x.shape[-2:], mode="bicubic"), x.shape
         tokens = self.blocks(torch.cat([self.registers, x.flatten(2).transpose(1, 2)], dim=1))
-        tokens = functional.layer_norm(tokens[:, self.registers.shape[1] :], (_WIDTH,))
+        tokens = functional.layer_norm(tokens[:, self.registers.shape[1] :], (BACKBONE_WIDTH,))
         return tokens.transpose(1, 2).reshape(shape)
 
 
@@ -41,9 +41,9 @@ class SurfaceHead(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.meaning = nn.Sequential(
-            nn.BatchNorm2d(_WIDTH),
+            nn.BatchNorm2d(BACKBONE_WIDTH),
             nn.Dropout2d(0.1),
-            conv_norm_relu(_WIDTH, 128, 1),
+            conv_norm_relu(BACKBONE_WIDTH, 128, 1),
             conv_norm_relu(128, 48),
         )
         self.colour = conv_norm_relu(3, 16)
@@ -51,9 +51,9 @@ class SurfaceHead(nn.Module):
         nn.init.constant_(answers.get_parameter("bias")[-1:], -4)  # glare is rare
         self.joined = nn.Sequential(conv_norm_relu(64, 32), answers)
 
-    def forward(self, features: Tensor, cells_rgb: Tensor) -> Tensor:
-        """Logits of each material, and then of the veil."""
-        colour = self.colour(standardised(cells_rgb))
+    def forward(self, features: Tensor, cells: Tensor) -> Tensor:
+        """Logits of each material, and then of the veil. `cells` start with red, green and blue."""
+        colour = self.colour(standardised(cells[:, :3]))
         return self.joined(torch.cat([colour, resized(self.meaning(features), colour)], dim=1))
 
 

@@ -13,9 +13,11 @@ OWN_CHECK = "lines"  # the one that holds a fine-tuned line check's graph
 OWN_SURFACE = "surface"  # the one that holds samples of an owner's ground
 CELL_PX = 4  # the shipped network answers for a square of pixels of this side at once
 SCOUT_CELL_PX = 32
-SURFACE_CELL_PX = 7
+SURFACE_CELL_PX, BACKBONE_WIDTH = 7, 384
+GLANCE_SHRINK = 3  # beyond the copy that the surface network sees
 CLARITY_PATCH_PX = 64
 STRIP_SAMPLES, STRIP_FIGURES = 32, 8  # in each cut across a line
+STRIP_GAP = 32  # blank cuts between two lines: the line check's longest step
 
 
 class GraphPaths(NamedTuple):
@@ -25,6 +27,7 @@ class GraphPaths(NamedTuple):
     int8: Path
     scout: Path
     surface: Path
+    glance: Path
     clarity: Path
     lines: Path
 
@@ -32,7 +35,7 @@ class GraphPaths(NamedTuple):
 def graph_paths(weights: Path = SHIPPED) -> GraphPaths:
     """Return the ONNX files that lie beside the weights, for the CPU."""
     own = (weights.with_suffix(f"{kind}.onnx") for kind in ("", ".int8", ".scout"))
-    others = (weights.with_name(f"{name}.onnx") for name in ("surface", "clarity", "lines"))
+    others = (weights.with_name(f"{name}.onnx") for name in GraphPaths._fields[3:])
     return GraphPaths(*own, *others)
 
 
@@ -46,6 +49,10 @@ class CpuGraphs(NamedTuple):
 
 def shipped_graphs() -> CpuGraphs:
     return CpuGraphs(*(getattr(graph_paths(), name).read_bytes() for name in CpuGraphs._fields))
+
+
+def shipped_line_check() -> bytes:
+    return graph_paths().lines.read_bytes()
 
 
 def own_graphs(data: bytes) -> CpuGraphs | None:

@@ -7,7 +7,8 @@ from ....schemas.arrays import Array
 from ....schemas.coverage import FAULTS, MATERIALS, Lining
 from ....schemas.photo_results import SurfaceMap
 from ..networks.weights_file import SURFACE_CELL_PX
-from .materials import LEAST_SIDE_PX, map_materials, shrunk
+from ..pyramid import Pyramid, quick_shrink
+from .materials import LEAST_SIDE_PX, map_materials
 from .networks import patch_clarity
 from .own_surface import OwnSurface
 
@@ -23,10 +24,11 @@ _DARKEST_SHARE = 0.12  # of the lining's brightness: a clear photo has something
 
 
 def judge_photo(
-    rgb: Array, gsd_mm: float, lining: Lining, taught: OwnSurface | None = None
+    photo: Pyramid, gsd_mm: float, lining: Lining, taught: OwnSurface | None = None
 ) -> tuple[SurfaceMap, str | None]:
     """Map a photo's materials and how clearly it shows them. Also say if all of it is useless."""
-    small, shrink, shares = map_materials(rgb, gsd_mm, taught)
+    shrink, shares = map_materials(photo, gsd_mm, taught)
+    rgb, small = photo.rgb, photo.shrunk(shrink)
     *_, veil = planes = np.moveaxis(shares, -1, 0)
     wanted = np.isin(MATERIALS, MATERIALS if lining == "all" else lining)
     is_lining = planes[:-1][wanted].sum(axis=0)
@@ -35,7 +37,7 @@ def judge_photo(
     level = cv2.resize(small[..., 1], veil.shape[::-1], interpolation=cv2.INTER_AREA)
 
     cell_px = shrink * SURFACE_CELL_PX
-    patches = patch_clarity(rgb, max(rgb.shape) / _PATCHES)
+    patches = patch_clarity(rgb, max(rgb.shape) / _PATCHES, is_lining + veil)
     blur_px, thinnest_px = _spread(patches, is_lining)
     contrast = (1 - veil) * (1 - _haze(rgb, level, is_lining))
     # A patch shows haze and shade by itself, but not always a glare's soft edge.
@@ -65,7 +67,7 @@ def judge_photo(
 
 def frame_fault(rgb: Array) -> str | None:
     """Why a whole picture would show no crack, if so."""
-    small = shrunk(rgb, max(1, min(max(rgb.shape) // LEAST_SIDE_PX, *rgb.shape[:2])))
+    small = Pyramid(rgb).shrunk(quick_shrink(rgb.shape, max(rgb.shape) / LEAST_SIDE_PX))
     whole = _whole_fault(small, small[..., 1], patch_clarity(rgb, max(rgb.shape) / 16))
     return whole and f"the frame is {whole[1]}"
 
@@ -74,7 +76,9 @@ def _spread(patches: Array, is_lining: Array) -> Array:
     """Each cell's figures, from the patches around it that lie on lining. One patch may be blank
     or all joint, so none is believed alone."""
     weights = cv2.resize(is_lining, patches.shape[1::-1], interpolation=cv2.INTER_AREA) ** 4 + 1e-4
-    sums = cv2.blur(np.dstack([np.log(patches) * weights[..., None], weights]), (3, 3))
+    weights *= np.isfinite(patches[..., 0])
+    logs = np.nan_to_num(np.log(patches))
+    sums = cv2.blur(np.dstack([logs * weights[..., None], weights]), (3, 3))
     logs = cv2.resize(
         np.divide(sums[..., :2], sums[..., 2:], dtype=np.float32), is_lining.shape[::-1]
     )
@@ -98,7 +102,7 @@ def _whole_fault(small: Array, level: Array, patches: Array) -> tuple[str, str] 
         return "dazzled", "burnt out"
     # Calm water has nothing sharp in it either, but it has a colour.
     colour = np.median(small[::8, ::8], axis=(0, 1))
-    blurred = (np.percentile(patches, 35, axis=(0, 1)) > _BLURRED_PX).all()
+    blurred = (np.percentile(patches[np.isfinite(patches[..., 0])], 35, axis=0) > _BLURRED_PX).all()
     if blurred and np.ptp(colour) < 0.2 * colour.max():
         return "blurred", "blurred"
     return None

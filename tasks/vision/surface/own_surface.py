@@ -10,11 +10,11 @@ from scipy.special import softmax
 from ....infra import storage
 from ....schemas.arrays import Array
 from ....schemas.coverage import MATERIALS
-from ..detect.cpu import CpuGraph, read_graph
+from ..detect.cpu import read_graph
 from ..detect.models import is_onnx
 from ..networks.weights_file import OWN_SURFACE, extra_bytes, graph_paths
+from .networks import HEAD_START, shares_and_features
 
-_HEAD = "BatchNormInference"  # the head's first layer, which standardises the backbone's features
 # Cosines to the nearest sample. Below the first, the shipped model's answer stands untouched.
 UNLIKE, ALIKE = 0.3, 0.4
 _SHARPNESS = 80
@@ -22,22 +22,11 @@ AS_SHIPPED = len(MATERIALS)  # the material of a sample of ground that no polygo
 
 
 @cache
-def _graph() -> CpuGraph:
-    return CpuGraph(graph_paths().surface.read_bytes(), also_input_of=_HEAD)
-
-
-@cache
 def _statistics() -> list[Array]:
     """Read each feature's mean and variance over all the ground that the head was trained on."""
     layers = read_graph(graph_paths().surface.read_bytes()).get_ordered_ops()
-    head = next(layer for layer in layers if layer.get_type_name() == _HEAD)
+    head = next(layer for layer in layers if layer.get_type_name() == HEAD_START)
     return [np.array(head.input_value(number).get_node().get_data()) for number in (3, 4)]
-
-
-def shares_and_features(rgb: Array) -> tuple[Array, Array]:
-    """Run the surface network. Features are rows x columns x numbers, on a grid half as fine."""
-    shares, features = _graph().run_all(rgb[None])
-    return shares[0].copy(), np.moveaxis(features[0], 0, -1).astype(np.float32)
 
 
 def directions(features: Array) -> Array:

@@ -7,6 +7,7 @@ import pytest
 import torch
 from pictures import concrete, crack_line, darken, to_rgb
 from safetensors.torch import load_file
+from stopped_training import stopped_at
 
 from canalscan.flows.cli.model_summaries import training_summary
 from canalscan.schemas.errors import InputError
@@ -20,8 +21,6 @@ from canalscan.tasks.adapt.surface import adapt_surface
 from canalscan.tasks.learn.datasets.reader import read_dataset
 from canalscan.tasks.learn.evaluate.rivals import set_side_by_side
 from canalscan.tasks.learn.evaluate.scores import Counts
-from canalscan.tasks.learn.train import session
-from canalscan.tasks.learn.train.trainer import Trainer
 from canalscan.tasks.vision.detect.cpu import CpuGraph
 from canalscan.tasks.vision.networks.weights_file import graph_paths, shipped_graphs
 from canalscan.tasks.vision.process_photo import process_pixels
@@ -34,7 +33,7 @@ def rejections(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rejections")
     for n in range(8):
         line = crack_line(n, 200, np.full(2, 30), 0.6 + 0.05 * n)
-        picture = np.uint8(to_rgb(darken(concrete(n, 192, 192), line, 3)) * (0.5, 1, 0.5))
+        picture = np.uint8(to_rgb(darken(concrete(n, 192, 192), line, 3)) * (0.6, 1, 0.6))
         for kind, pixels in (("images", picture), ("masks", 0 * picture)):
             (own := folder / ("train" if n < 6 else "test") / kind).mkdir(
                 parents=True, exist_ok=True
@@ -71,21 +70,14 @@ def test_plain_fine_tuning_forgets_and_says_so(rejections):
 def test_a_fine_tuned_model_has_a_scout_and_needs_no_pytorch(rejections, summary):
     program = (
         "import sys; from canalscan.tasks.vision.detect.models import load_detector; "
-        "print(type(load_detector(sys.argv[1], '').detector).__name__, 'torch' in sys.modules)"
+        "print(type(load_detector(sys.argv[1], '')).__name__, 'torch' in sys.modules)"
     )
     arguments = [sys.executable, "-c", program, rejections / "mine.safetensors"]
     assert subprocess.check_output(arguments, text=True).split() == ["ScoutedDetector", "False"]
 
 
 def test_stopped_fine_tuning_resumes_to_the_same_weights(rejections, summary, monkeypatch):
-    def learn_until_stopped(self, loss, learn=Trainer.learn):
-        if self.step == 5:
-            raise KeyboardInterrupt
-        learn(self, loss)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(session, "SAVE_EVERY_S", 0)
-        patch.setattr(Trainer, "learn", learn_until_stopped)
+    with stopped_at(5):
         fine_tuned(rejections, "resumed.safetensors")
     assert fine_tuned(rejections, "resumed.safetensors", resume=True).resumed_at == 5
     weights = (load_file(rejections / f"{name}.safetensors") for name in ("mine", "resumed"))

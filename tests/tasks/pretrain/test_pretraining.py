@@ -52,7 +52,7 @@ def test_the_recipe_makes_every_shipped_file(tmp_path, monkeypatch):
     (work / SHIPPED.name).write_bytes(SHIPPED.read_bytes())  # two steps would mark no line
     main([str(work), "strips", *sizes])
     (work / SHIPPED.name).write_bytes(made[0])
-    for stage in ("scout", "lines", "clarity", "features", "surface"):
+    for stage in ("scout", "lines", "clarity", "features", "surface", "glances", "glance"):
         main([str(work), stage, *sizes])
     out.parent.mkdir()
     main([str(work), "export", str(out.parent)])

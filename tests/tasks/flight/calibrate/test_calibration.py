@@ -17,6 +17,7 @@ from canalscan.tasks.geometry.lens import pixels_to_rays
 from canalscan.tasks.readers.photos.decode import decode_rgb
 from canalscan.tasks.vision.detect.thumbnail import make_thumbnail
 from canalscan.tasks.vision.features import find_features
+from canalscan.tasks.vision.pyramid import Pyramid
 
 LENS = Lens(6000, 4000, 5000, 5000, 3010, 1990, (-0.1, 0.05, 0, 0, -0.01))
 
@@ -59,7 +60,7 @@ def test_things_that_move_give_no_ties(flight):
     barge = cv2.resize(np.random.default_rng(0).integers(0, 255, (40, 40, 3), np.uint8), (500, 500))
     a[500:1000, 300:800], b[600:1100, 900:1400] = barge, barge
     a_px, _ = match_pair(
-        block.tagged[8:10], *(find_features(make_thumbnail(rgb)) for rgb in (a, b))
+        block.tagged[8:10], *(find_features(make_thumbnail(Pyramid(rgb))) for rgb in (a, b))
     )
     on_barge = ((a_px > (320, 520)) & (a_px < (780, 980))).all(axis=1)
     assert len(a_px) > 200 and not on_barge.any()

@@ -3,14 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from flights import as_tagged
+from marks import read_marks
 from pictures import crack_line
 
 from canalscan.schemas.errors import InputError
 from canalscan.schemas.observations import Observations
 from canalscan.schemas.photo_results import PhotoResult, Trace, Window
-from canalscan.tasks.flight.locate.gcp_list import Mark, read_marks
-from canalscan.tasks.flight.locate.pieces import locate_pieces
-from canalscan.tasks.flight.locate.triangulate import triangulate_pieces
+from canalscan.tasks.flight.locate.gcp_list import Mark
+from canalscan.tasks.flight.locate.locate import locate
+from canalscan.tasks.flight.locate.triangulate import triangulate
 
 
 @pytest.mark.parametrize("rise_m", [0, 0.45])
@@ -27,7 +28,7 @@ def test_two_views_of_a_crack_overrule_the_dsm(flight, rise_m):
         PhotoResult(n, whole, (replace(trace, line_px=tagged.cameras[n].to_pixels(line_xyz)),))
         for n in (3, 9)
     )
-    for piece in triangulate_pieces(tagged, locate_pieces(tagged, seen)):
+    for piece in triangulate(tagged, locate(tagged, seen)):
         assert np.abs(piece.line_xyz - line_xyz).max() < 0.04
 
 

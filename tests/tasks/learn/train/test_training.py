@@ -3,16 +3,15 @@ import pytest
 import torch
 from pictures import mask_dataset
 from safetensors.torch import load_file
+from stopped_training import stopped_at
 
 from canalscan.schemas.errors import InputError
 from canalscan.schemas.models import ModelSpec, TrainSettings
 from canalscan.tasks.learn.datasets.reader import read_dataset
 from canalscan.tasks.learn.datasets.sample import mask_boxes
 from canalscan.tasks.learn.evaluate.evaluation import evaluate_model
-from canalscan.tasks.learn.train import session
 from canalscan.tasks.learn.train.sampler import Sampler
 from canalscan.tasks.learn.train.session import train_model
-from canalscan.tasks.learn.train.trainer import Trainer
 from canalscan.tasks.vision.networks.base import dice_loss
 
 
@@ -26,14 +25,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(dataset, tmp_path, monkeypatc
     whole, resumed = str(tmp_path / "whole.safetensors"), str(tmp_path / "resumed.safetensors")
     train_model(dataset, whole, settings, resume=False)
 
-    def learn_until_stopped(self, loss, learn=Trainer.learn):
-        if self.step == 5:
-            raise KeyboardInterrupt
-        learn(self, loss)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(session, "SAVE_EVERY_S", 0)
-        patch.setattr(Trainer, "learn", learn_until_stopped)
+    with stopped_at(5):
         train_model(dataset, resumed, settings, resume=False)
     with pytest.raises(InputError, match="other settings"):
         train_model(dataset, resumed, settings.model_copy(update={"seed": 4}), resume=True)

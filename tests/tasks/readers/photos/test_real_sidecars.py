@@ -5,13 +5,14 @@ import shutil
 import geopandas as gpd
 import numpy as np
 import pytest
+from marks import read_marks
 from pictures import tagged_photo
 from pose_files import flight_in, frames_of
 from pyproj import CRS, Geod, Transformer
 
 from canalscan.schemas.errors import InputError
 from canalscan.schemas.settings import Settings
-from canalscan.tasks.flight.locate.gcp_list import Mark, read_marks
+from canalscan.tasks.flight.locate.gcp_list import Mark
 from canalscan.tasks.geometry.attitude import from_aircraft, from_gimbal
 from canalscan.tasks.readers.site.canals import read_canals
 from canalscan.tasks.readers.tables.positions import read_positions

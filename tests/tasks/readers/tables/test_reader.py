@@ -7,11 +7,12 @@ import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from marks import read_marks
 from pose_files import saved_again, workbook
 from pyproj import CRS
 
 from canalscan.schemas.errors import InputError
-from canalscan.tasks.flight.locate.gcp_list import Mark, read_marks
+from canalscan.tasks.flight.locate.gcp_list import Mark
 from canalscan.tasks.readers.tables.numbers import parse_degrees, parse_number, parse_time_of_day_s
 from canalscan.tasks.readers.tables.positions import read_positions, settle
 from canalscan.tasks.readers.tables.reader import read_table

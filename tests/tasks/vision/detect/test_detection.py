@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import product
 
 import cv2
@@ -9,9 +10,14 @@ from pictures import concrete, crack_line, darken, to_rgb
 
 from canalscan.schemas.photo_results import Window
 from canalscan.tasks.geometry.lines import line_length
+from canalscan.tasks.vision.detect.blobs import Blob
+from canalscan.tasks.vision.detect.line_check import TracedLine, checked
 from canalscan.tasks.vision.detect.models import load_detector
+from canalscan.tasks.vision.detect.profile import Clarity
 from canalscan.tasks.vision.detect.search import detect_picture
 from canalscan.tasks.vision.detect.tiles import Tiling
+from canalscan.tasks.vision.detect.trace import trace_blob
+from canalscan.tasks.vision.networks.weights_file import shipped_line_check
 
 LINE = crack_line(5, 400, np.array([60, 80]), 0.6)
 
@@ -82,7 +88,7 @@ def test_a_joint_that_a_crack_runs_into_is_not_part_of_it():
 class MarksEveryDarkLine:
     """Stands in for a model that cannot tell a crack from anything else."""
 
-    is_cracknet = True
+    line_check = shipped_line_check()
 
     def mark(self, rgb, window, probability):
         grey = cv2.GaussianBlur(rgb[..., 1], (0, 0), 1.2)
@@ -96,3 +102,26 @@ def test_the_line_check_drops_a_joint_and_a_trail_that_a_model_marked():
     grey = darken(darken(grey, trail, 6, 0.4, blur_px=2), LINE, 2)
     (trace,) = detect_picture(to_rgb(grey), MarksEveryDarkLine()).traces
     assert line_length(trace.line_px) == pytest.approx(line_length(LINE), rel=0.12)
+
+
+def test_the_check_of_a_line_does_not_depend_on_the_lines_beside_it():
+    lines = [crack_line(n, 400, np.array([60, 80 + 250 * n]), 0.2) for n in range(6)]
+    grey = concrete(3, 1700, 600)
+    for line in lines:
+        grey = darken(grey, line, 1.5)
+    rgb, found = to_rgb(grey), shipped(grey)
+    traced = [TracedLine(trace, found.blobs[trace.blob].evidence, 1.0) for trace in found.traces]
+    check = partial(checked, shipped_line_check(), rgb, found.probability)
+    alone = [part for one in traced for part in check([one])]
+    assert len(alone) >= len(lines)
+    for a, b in zip(alone, check(traced), strict=True):
+        np.testing.assert_allclose(a.probability, b.probability, atol=0.02)
+
+
+def test_a_network_with_loops_is_traced_whole_and_once():
+    mask = np.zeros((420, 420), np.uint8)
+    for place in range(10, 420, 50):
+        mask[place : place + 3, 10:413] = mask[10:413, place : place + 3] = 1
+    blob, rgb = Blob(mask > 0, np.zeros(2, int), 1e4), to_rgb(150.0 - 100 * mask)
+    traces = [trace for trace, _ in trace_blob(rgb, 250 * mask, blob, 0, lambda _: Clarity())]
+    assert sum(line_length(t.line_px) for t in traces) == pytest.approx(18 * 400, rel=0.05)

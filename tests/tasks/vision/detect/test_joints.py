@@ -15,12 +15,15 @@ from canalscan.tasks.vision.detect.models import load_detector
 from canalscan.tasks.vision.detect.search import detect_picture
 from canalscan.tasks.vision.detect.thumbnail import make_thumbnail
 from canalscan.tasks.vision.measure.close_up import grade_close_up
+from canalscan.tasks.vision.pyramid import Pyramid
 
 SLAB, MIDDLE = concrete(1, 900, 1000), (500, 450)
 
 
 def joints_of(rgb, mm_per_px, window=None):
-    return find_joints(rgb, make_thumbnail(rgb), mm_per_px, [window or (0, 0, *rgb.shape[1::-1])])
+    return find_joints(
+        rgb, make_thumbnail(Pyramid(rgb)), mm_per_px, [window or (0, 0, *rgb.shape[1::-1])]
+    )
 
 
 def marked(*lines, thickness=3):
@@ -31,7 +34,7 @@ def marked(*lines, thickness=3):
 
 def graded(rgb, probability, mm_per_px):
     class Given:
-        is_cracknet = False
+        line_check = None
 
         def mark(self, rgb, window, target):
             if target.shape == probability.shape:

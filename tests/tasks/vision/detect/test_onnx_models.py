@@ -89,7 +89,7 @@ def test_a_shipped_graph_finds_cracks_or_says_why_not(graph):
         mask = detect_picture(RGB, load_detector(url, model_digest(url))).mask
         assert centreline_counts(mask, stroke_cover(RGB.shape, LINE, 3) > 0.5).score().f1 > 0.9
     else:
-        with pytest.raises(InputError, match="marks no cracks"):
+        with pytest.raises(InputError, match=r"marks no cracks|with one input"):
             load_detector(url, model_digest(url))
 
 

@@ -13,6 +13,7 @@ from canalscan.tasks.readers.photos.decode import decode_rgb
 from canalscan.tasks.vision.detect.thumbnail import decode_thumbnail, make_thumbnail
 from canalscan.tasks.vision.features import find_features
 from canalscan.tasks.vision.process_photo import process_photo
+from canalscan.tasks.vision.pyramid import Pyramid
 
 GREY = concrete(11, 800, 1200)
 
@@ -23,7 +24,7 @@ def test_both_kinds_of_thumbnail_put_a_spot_where_it_is(shape):
     near = np.indices((480, 480))[::-1].T - spot_px
     grey[:480, :480] = 250 * np.exp(-(near**2).sum(axis=2).T / 2 / 30**2)
     jpeg = simplejpeg.encode_jpeg(to_rgb(grey), 95)
-    whole, reduced = make_thumbnail(decode_rgb(jpeg)), decode_thumbnail(jpeg)
+    whole, reduced = make_thumbnail(Pyramid(decode_rgb(jpeg))), decode_thumbnail(jpeg)
     assert (whole.grey.shape, whole.scale) == (reduced.grey.shape, reduced.scale)
     for thumbnail in (whole, reduced):
         moments = cv2.moments(np.ascontiguousarray(thumbnail.grey))
@@ -57,16 +58,18 @@ def test_ties_survive_any_turn_and_another_flying_height(turn_deg, scale):
     )
     lens = Lens(1200, 800, 1200, 1200, 599.5, 399.5, (0, 0, 0, 0, 0))
     camera = Camera(lens, np.zeros(3), from_gimbal(np.array([[0.0, -90, 0]]))[0])
-    features = [find_features(make_thumbnail(to_rgb(grey))) for grey in (GREY, moved * 0.8)]
+    features = [
+        find_features(make_thumbnail(Pyramid(to_rgb(grey)))) for grey in (GREY, moved * 0.8)
+    ]
     a_px, b_px = match_pair((camera, camera), *features)
     errors_px = a_px @ motion[:, :2].T + motion[:, 2] - b_px
     assert len(a_px) > 100 and np.median(np.linalg.norm(errors_px, axis=1)) < 0.8
     assert np.abs(np.median(errors_px, axis=0)).max() < 0.1
-    other = find_features(make_thumbnail(to_rgb(concrete(12, 800, 1200))))
+    other = find_features(make_thumbnail(Pyramid(to_rgb(concrete(12, 800, 1200)))))
     assert match_pair((camera, camera), features[0], other) is None
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 5000), (20, 30), (400, 600)])
 def test_a_blank_or_tiny_photo_has_no_features(shape):
-    features = find_features(make_thumbnail(np.full((*shape, 3), 90, np.uint8)))
+    features = find_features(make_thumbnail(Pyramid(np.full((*shape, 3), 90, np.uint8))))
     assert features.points_px.shape == (0, 2) and len(features.descriptors) == 0

@@ -15,9 +15,11 @@ from canalscan.tasks.render.faults import spoil
 from canalscan.tasks.render.spec import Faults
 from canalscan.tasks.vision.detect.models import load_detector
 from canalscan.tasks.vision.process_photo import process_photo
+from canalscan.tasks.vision.pyramid import Pyramid
+from canalscan.tasks.vision.surface import materials
 from canalscan.tasks.vision.surface.judge import frame_fault, judge_photo
 from canalscan.tasks.vision.surface.lining import lining_windows
-from canalscan.tasks.vision.surface.networks import material_shares
+from canalscan.tasks.vision.surface.materials import map_materials
 
 GSD_MM, CONCRETE = 4.7, ("concrete",)
 LINE = crack_line(5, 700, np.array([150, 500]), 0.3)
@@ -48,7 +50,7 @@ def trees(data):
 
 
 def test_plain_mottled_concrete_is_lining_far_from_any_joint():
-    assert np.mean(judge_photo(slabs(), GSD_MM, CONCRETE)[0].lining > 127) > 0.99
+    assert np.mean(judge_photo(Pyramid(slabs()), GSD_MM, CONCRETE)[0].lining > 127) > 0.99
 
 
 def test_only_lining_is_searched_and_a_crack_ends_where_it_does(trees):
@@ -62,7 +64,7 @@ def test_only_lining_is_searched_and_a_crack_ends_where_it_does(trees):
     )
 
     class Counting:
-        is_cracknet = False
+        line_check = None
 
         def mark(self, rgb, window, probability):
             searched.append(window)
@@ -77,7 +79,7 @@ def test_only_lining_is_searched_and_a_crack_ends_where_it_does(trees):
 
 def test_an_owner_can_call_other_ground_lining(trees):
     def share(lining):
-        return np.mean(judge_photo(trees, GSD_MM, lining)[0].lining > 127)
+        return np.mean(judge_photo(Pyramid(trees), GSD_MM, lining)[0].lining > 127)
 
     assert (share(CONCRETE), share(("concrete", "vegetation")), share("all")) == pytest.approx(
         (0, 1, 1), abs=0.02
@@ -132,16 +134,25 @@ def test_widths_are_corrected_for_blur_and_haze(faults):
 def test_a_small_heap_is_outlined_in_a_large_photo(trees):
     rgb, heap = np.tile(slabs(), (2, 2, 1)), np.hypot(*np.mgrid[-160:160, -160:160]) < 160
     rgb[1000:1320, 2000:2320][heap] = trees[:320, :320][heap]
-    surface = judge_photo(rgb, GSD_MM, CONCRETE)[0]
+    surface = judge_photo(Pyramid(rgb), GSD_MM, CONCRETE)[0]
     other = (surface.lining <= 127).repeat(surface.cell_px, 0).repeat(surface.cell_px, 1)
     assert other[1000:1320, 2000:2320][heap].mean() > 0.95 and other.sum() < 1.7 * heap.sum()
 
 
 def test_a_large_picture_has_no_seam(trees):
     rgb = np.hstack([slabs()[::4, ::4], trees[::4, ::4]] * 2)
-    lining = material_shares(rgb)[..., 0] > 0.5
+    lining = map_materials(Pyramid(rgb), 56)[1][..., 0] > 0.5
     assert lining.shape == (58, 258)
     assert np.mean(lining == (np.arange(258) * 7 % 900 < 600)) > 0.97
+
+
+def test_a_glance_settles_plain_lining_but_not_something_on_it(monkeypatch):
+    looks, closely = [], materials.material_shares
+    monkeypatch.setattr(materials, "material_shares", lambda *a: looks.append(a) or closely(*a))
+    rgb = np.tile(slabs(), (2, 2, 1))
+    assert map_materials(Pyramid(rgb), GSD_MM)[1][..., 0].min() > 0.75 and not looks
+    cv2.ellipse(rgb, ((2000, 1500), (330, 240), 30), (96, 92, 84), -1)
+    assert map_materials(Pyramid(rgb), GSD_MM)[1][..., 0].min() < 0.5 and looks
 
 
 @given(st.integers(0, 999), st.sampled_from([8, 24, 64]), st.floats(0, 0.2))

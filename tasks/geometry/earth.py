@@ -6,8 +6,8 @@ import numpy as np
 import shapely
 from pyproj import Transformer
 
-from ....schemas.arrays import Array
-from ...geometry.centerline import GEOD
+from ...schemas.arrays import Array
+from .centerline import GEOD
 
 # Ground is taken at height zero, since flights may disagree about its datum. Walls keep their
 # heights and are lifted clear of it, so that the two never meet.
