@@ -18,19 +18,14 @@ _BOXES = {"scale": 0.5, "crop_px": 192, "batch": 4}
 _MASKS = {"crop_px": 128, "batch": 4, "steps": 200}
 ROWS = {
     "cracknet": {"model": "cracknet", "steps": 6000, "crop_px": 192},
-    "cracknet, from the shipped weights": {
-        "forget": True,
-        "steps": 2500,
-        "crop_px": 256,
-        "miss_weight": 2,
-    },
-    "cracknet, longer": {"model": "cracknet", "steps": 14000, "crop_px": 192, "miss_weight": 3},
+    "cracknet, from the shipped weights": {"forget": True, "steps": 2500, "crop_px": 256},
     "cracknet, miss weight 3": {
         "model": "cracknet",
         "steps": 4000,
         "crop_px": 192,
         "miss_weight": 3,
     },
+    "cracknet, longer": {"model": "cracknet", "steps": 14000, "crop_px": 192, "miss_weight": 3},
     "canny": {"model": "canny"},
     "unet": {"model": "unet", **_MASKS},
     "fcn": {"model": "fcn", **_MASKS},

@@ -33,7 +33,7 @@ def _is_unset(group: SettingsGroup) -> bool:
 
 class DetectionSettings(SettingsGroup):
     min_length_m: float = Field(default=0.2, ge=0)
-    min_confidence: float = Field(default=0.5, ge=0, le=1)
+    min_confidence: float = Field(default=0.6, ge=0, le=1)
     max_gsd_mm: float = Field(default=15.0, gt=0)
 
 

@@ -57,7 +57,8 @@ _SHADOWS = (
 def compose_example(rng: np.random.Generator, photos: Photos, hard: bool = False) -> Array:
     """Draw a uint8 picture of four planes: red, green, blue and the label bits.
 
-    With `hard`, and now and then without, it is of lining with all its look-alikes, and at most a short crack.
+    With `hard`, and now and then without, it is of lining with all its look-alikes, and at most
+    a short crack.
     """
     hard = hard or rng.random() < 0.2
     scene = _drawn_lining(rng, photos, 0) if hard else _any_scene(rng, photos)
