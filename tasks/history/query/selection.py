@@ -85,7 +85,7 @@ def selected_table(store: Store, layer: Layer, selection: Selection) -> pa.Table
     """Read the rows that pass a selection, fetching only the files that may hold any."""
     flights = read_flights(store)
     if selection.canal:
-        names = (line.name for flown in flights for line in flown.centerlines)
+        names = sorted(line.name for flown in flights for line in flown.centerlines)
         selection = replace(selection, canal=known_canal(selection.canal, names, store.url))
     if layer in LAYERS:
         near = (f for f in flights if _may_hold(f, selection))

@@ -69,7 +69,7 @@ def _resized(shares: Array, size: Sequence[int]) -> Array:
 def _look_closely(
     view: Array, shares: Array, wanted: Array, say: float, taught: OwnSurface | None
 ) -> Array:
-    """Run the surface network around the wanted cells of `view`, and move `shares` toward its
+    """Run the surface network on the wanted tiles of `view`, and move `shares` toward its
     answer by the share `say`. Returns the cells that were looked at."""
     looked = np.zeros(wanted.shape, bool)
     for top, bottom, left, right in _tiles(wanted):
