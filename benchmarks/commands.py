@@ -55,7 +55,7 @@ def measure_run(
                 worker_bytes = max([worker_bytes, *map(_peak_bytes, workers)])
             time.sleep(0.5)
         cpu_s = sum(process.cpu_times()[:2])  # which can be read until it is reaped
-        if process.wait():
+        if process.wait() not in (0, 3):  # 3 is published, with some ground left over
             output.seek(0)
             sys.exit(output.read().decode())
     manifest = Manifest.model_validate_json(next(store.glob("runs/*/*/manifest.json")).read_bytes())
